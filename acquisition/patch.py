@@ -1,0 +1,80 @@
+"""A patch, where it lies on the web, and what a detector saw in it."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.models import Model
+
+PATCH_PX = 512
+
+Ink = Literal["C", "M", "Y", "K"]
+INKS: tuple[Ink, ...] = ("C", "M", "Y", "K")
+
+Kind = Literal[
+    "spot", "void", "line", "smear", "nozzle", "banding", "drift", "misregistration", "wrong_design", "anomaly"
+]
+
+# Shape (inks, rows, columns); 0 is bare paper and 255 solid ink.
+Planes = NDArray[np.uint8]
+
+
+class Box(NamedTuple):
+    """Whole pixels; x runs across the web and y along it."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def right(self) -> int:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> int:
+        return self.y + self.height
+
+    def moved(self, x: int, y: int) -> "Box":
+        return Box(self.x + x, self.y + y, self.width, self.height)
+
+    def union(self, other: "Box") -> "Box":
+        x, y = min(self.x, other.x), min(self.y, other.y)
+        return Box(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)
+
+    def near(self, other: "Box", gap_px: int = 0) -> bool:
+        """Whether the boxes overlap, or fewer than `gap_px` pixels lie between them."""
+        return (
+            self.x - gap_px < other.right
+            and other.x - gap_px < self.right
+            and self.y - gap_px < other.bottom
+            and other.y - gap_px < self.bottom
+        )
+
+    def cut(self, planes: Planes) -> Planes:
+        return planes[:, self.y : self.bottom, self.x : self.right]
+
+
+class Place(Model):
+    """Where a patch lies, in pixels of the web."""
+
+    camera: str
+    box_px: Box
+    core_px: Box  # the part that this patch answers for; neighbours answer for its margins
+
+
+@dataclass(frozen=True)
+class Patch:
+    place: Place
+    planes: Planes
+
+
+class Finding(Model):
+    """What a detector saw in one patch."""
+
+    box_px: Box  # in the patch
+    ink: Ink | None
+    kind: Kind
+    score: float  # 1 is the threshold

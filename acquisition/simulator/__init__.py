@@ -1,0 +1,1 @@
+"""The virtual press and its GenTL producer."""

@@ -1,0 +1,1 @@
+"""One-class classifiers and their thresholds."""

@@ -1,0 +1,20 @@
+"""What every detector offers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from acquisition.patch import Finding, Planes
+
+
+class Assessment(NamedTuple):
+    score: float  # of the most suspect spot, where 1 is the threshold; NaN when the patch could not be judged
+    findings: list[Finding]
+
+
+class Detector(Protocol):
+    @property
+    def batch_size(self) -> int:
+        """How many patches at once keep the device busy."""
+
+    def inspect(self, patches: Sequence[Planes]) -> list[Assessment]:
+        """One assessment a patch, which depends on that patch alone."""

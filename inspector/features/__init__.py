@@ -1,0 +1,1 @@
+"""VGG backbones and the engines that run them."""

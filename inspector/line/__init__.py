@@ -1,0 +1,1 @@
+"""The line service: coverage and defects on the web."""

@@ -1,0 +1,1 @@
+"""Where the line service announces what it found."""

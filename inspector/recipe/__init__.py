@@ -1,0 +1,1 @@
+"""Teaching, saving and loading recipes."""
