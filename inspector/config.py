@@ -1,0 +1,113 @@
+"""A line's config file."""
+
+import os
+import random
+import socket
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from acquisition.errors import InputError
+from acquisition.models import FilePath, Model, read_toml
+from acquisition.settings import RigSettings
+from acquisition.stream.settings import Address, CameraAddresses, StreamLimits
+
+LOOPBACK = "127.0.0.1"
+
+# Ports lie in blocks above the base port, so that adding a camera or a worker moves no other port.
+PORTS_A_BLOCK = 100
+_PATCHES, _CAMERA_METRICS, _WORKER_METRICS, _END = (block * PORTS_A_BLOCK for block in (1, 2, 3, 4))
+
+Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$")]
+
+
+class WorkerSettings(Model):
+    count: int = Field(default=1, ge=1, le=PORTS_A_BLOCK)
+    engine: str = "auto"
+    threads: int | None = Field(default=None, ge=1, le=1024)
+    batch_wait_seconds: float = Field(default=0.01, ge=0, le=10)
+
+    @property
+    def threads_each(self) -> int:
+        """By default the workers share out the cores that this process may use."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.threads or max(1, cores // self.count)
+
+
+class NetworkSettings(Model):
+    base_port: int = Field(default=7400, ge=1024, le=65536 - _END)
+    line_host: Host = LOOPBACK
+    camera_hosts: dict[str, Host] = Field(default_factory=dict)
+    metrics_host: Host = LOOPBACK
+
+
+class LineConfig(StreamLimits):
+    recipe: FilePath
+    rig: RigSettings
+    workers: WorkerSettings = WorkerSettings()
+    network: NetworkSettings = NetworkSettings()
+
+    @model_validator(mode="after")
+    def _cameras_fit(self) -> Self:
+        if len(self.camera_names) > PORTS_A_BLOCK:
+            raise ValueError(f"rig.cameras: at most {PORTS_A_BLOCK} cameras")
+        if unknown := sorted(self.network.camera_hosts.keys() - set(self.camera_names)):
+            raise ValueError(f"network.camera_hosts: the rig has no camera named {unknown[0]}")
+        return self
+
+    @property
+    def camera_names(self) -> list[str]:
+        return [camera.name for camera in self.rig.cameras]
+
+    @property
+    def events_address(self) -> Address:
+        return Address(self.network.line_host, self.network.base_port)
+
+    @property
+    def reports_address(self) -> Address:
+        return Address(self.network.line_host, self.network.base_port + 1)
+
+    @property
+    def line_metrics_address(self) -> Address:
+        return Address(self.network.metrics_host, self.network.base_port + 2)
+
+    def camera_addresses(self, name: str) -> CameraAddresses:
+        port = self.network.base_port + self.rig.cameras.index(self.rig.camera(name))
+        return CameraAddresses(
+            patches=Address(self.network.camera_hosts.get(name, LOOPBACK), port + _PATCHES),
+            reports=self.reports_address,
+            metrics=Address(self.network.metrics_host, port + _CAMERA_METRICS),
+        )
+
+    def worker_metrics_address(self, index: int) -> Address:
+        if not 0 <= index < PORTS_A_BLOCK:
+            raise InputError(f"worker index {index}: must be from 0 to {PORTS_A_BLOCK - 1}")
+        return Address(self.network.metrics_host, self.network.base_port + _WORKER_METRICS + index)
+
+    def on_free_ports(self) -> Self:
+        """This line with a base port at which all its ports are free on this host."""
+        # Below the range that systems hand to outgoing connections, which could take a port before we bind it.
+        for base_port in random.SystemRandom().sample(range(10000, 32000), 50):
+            moved = self.model_copy(update={"network": self.network.model_copy(update={"base_port": base_port})})
+            try:
+                with ExitStack() as probes:
+                    for address in moved._listening_addresses():
+                        probes.enter_context(socket.create_server(address))
+            except OSError:
+                continue
+            return moved
+        raise InputError("found no free range of ports on this host")
+
+    def _listening_addresses(self) -> set[Address]:
+        return {
+            self.events_address,
+            self.line_metrics_address,
+            *(address for name in self.camera_names for address in self.camera_addresses(name)),
+            *map(self.worker_metrics_address, range(self.workers.count)),
+        }
+
+
+def load_config(path: Path) -> LineConfig:
+    return read_toml(path, LineConfig)
