@@ -1,0 +1,154 @@
+"""The kinds of print defect. A kind is a function from a `Site` to a `Flaw`, entered in `KINDS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil, floor
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from acquisition.patch import INKS, Box, Ink
+from acquisition.simulator.randomness import Floats
+from acquisition.simulator.settings import DefectKind
+from acquisition.simulator.web import Web
+
+_TURTLE_LINE_PX = 8
+_SMEARED_INK = 0.5
+_FAINTEST = 0.05  # a footprint ends here, so that its box holds nothing invisible
+_TRACK_STEP_PX = 64  # a nozzle's track is straight over this length
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a defect goes, in pixels of the web."""
+
+    web: Web
+    ink: int
+    x_px: float  # its centre
+    y_px: float
+    size_px: int  # its longer side
+    random: np.random.Generator
+
+    def box(self, width: int, height: int) -> Box:
+        return Box(round(self.x_px - width / 2), round(self.y_px - height / 2), width, height)
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """Within `box`, an ink's coverage moves towards `target` by the share that `footprint` gives."""
+
+    box: Box
+    footprint: Callable[[Box], Floats]  # of any part of the box
+    target: Callable[[Box, Floats], Floats | float]  # of that part and its good coverage
+
+    def print_on(self, coverage: Floats, area: Box) -> None:
+        """Changes `coverage`, which lies at `area`. The two must overlap."""
+        x, y = max(self.box.x, area.x), max(self.box.y, area.y)
+        part = Box(x, y, min(self.box.right, area.right) - x, min(self.box.bottom, area.bottom) - y)
+        good = _cut(coverage, area, part)
+        good += self.footprint(part) * (self.target(part, good) - good)
+
+    def contrast(self, good: Floats) -> float:
+        """The mean change of coverage over the footprint, given the good coverage of the box."""
+        return float(np.average(np.abs(self.target(self.box, good) - good), weights=self.footprint(self.box)))
+
+
+def _cut(plane: Floats, area: Box, part: Box) -> Floats:
+    return plane[part.y - area.y : part.bottom - area.y, part.x - area.x : part.right - area.x]
+
+
+def _solid(_part: Box, _good: Floats) -> float:
+    return 1.0
+
+
+def _bare(_part: Box, _good: Floats) -> float:
+    return 0.0
+
+
+def _stamp(site: Site, shape: Floats, target: Callable[[Box, Floats], Floats | float]) -> Flaw:
+    drawn = Box(*cv2.boundingRect((shape >= _FAINTEST).astype(np.uint8)))
+    shape = shape[drawn.y : drawn.bottom, drawn.x : drawn.right]
+    box = site.box(drawn.width, drawn.height)
+    return Flaw(box, lambda part: _cut(shape, box, part), target)
+
+
+def _blob(site: Site, roughness: float) -> Floats:
+    """A disc with an uneven rim, drawn large and shrunk for its soft edge."""
+    angles = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+    radii = 1 + roughness * sum(np.cos(lobes * angles + site.random.uniform(0, 7)) / lobes for lobes in range(2, 7))
+    rim = np.stack([radii * np.cos(angles), radii * np.sin(angles)], axis=1)
+    rim -= rim.min(axis=0)
+    side = 4 * site.size_px
+    canvas = np.zeros((side, side), np.float32)
+    cv2.fillPoly(canvas, [np.rint(rim * (side - 1) / rim.max()).astype(np.int32)], (1,))
+    return np.asarray(cv2.resize(canvas, (site.size_px, site.size_px), interpolation=cv2.INTER_AREA), np.float32)
+
+
+def square(site: Site) -> Flaw:
+    return _stamp(site, np.ones((site.size_px, site.size_px), np.float32), _solid)
+
+
+def turtle(site: Site) -> Flaw:
+    """Joined lines in random directions, added until the walk spans the size."""
+    span = site.size_px - 1
+    point = low = high = np.zeros(2)
+    walk = [point]
+    while (high - low).max() < span:
+        angle = site.random.uniform(0, 2 * np.pi)
+        point = point + _TURTLE_LINE_PX * np.array([np.cos(angle), np.sin(angle)])
+        low, high = np.minimum(low, point), np.maximum(high, point)
+        walk.append(point)
+    corners = (np.array(walk) - low) * span / max((high - low).max(), 1)
+    canvas = np.zeros((site.size_px, site.size_px), np.float32)
+    cv2.polylines(canvas, [np.rint(np.append(corners, corners[-1:], axis=0)).astype(np.int32)], False, (1,))
+    return _stamp(site, canvas, _solid)
+
+
+def drop(site: Site) -> Flaw:
+    return _stamp(site, _blob(site, roughness=0.1), _solid)
+
+
+def void(site: Site) -> Flaw:
+    return _stamp(site, _blob(site, roughness=0.3), _bare)
+
+
+def smear(site: Site) -> Flaw:
+    """Wet ink dragged along the web, in streaks that thin out."""
+    width = ceil(site.size_px * site.random.uniform(0.25, 0.45))
+    across = np.sqrt(np.sin(np.pi * (np.arange(width) + 0.5) / width))
+    lengths = across * site.random.uniform(0.6, 1, width)
+    along = np.arange(site.size_px)[:, None] / (site.size_px * lengths / lengths.max())
+    shape = across * np.sqrt(np.clip(1 - along, 0, 1))
+    return _stamp(site, shape.astype(np.float32), lambda _part, good: np.minimum(good + _SMEARED_INK, 1))
+
+
+def nozzle(site: Site) -> Flaw:
+    """One column of the design is missing, and wanders with the print."""
+    web, stretch = site.web, site.box(1, site.size_px)
+    dead = round(float(web.nozzle_at(site.ink, site.x_px - 0.5, site.y_px)))
+    rows = np.linspace(stretch.y, stretch.bottom - 1, site.size_px // _TRACK_STEP_PX + 2)
+    left = floor(web.track_px(site.ink, dead - 1, rows).min()) + 1
+    right = ceil(web.track_px(site.ink, dead + 1, rows).max())
+
+    def footprint(part: Box) -> Floats:
+        nozzles = web.nozzle_at(site.ink, np.arange(part.x, part.right), np.arange(part.y, part.bottom)[:, None])
+        return np.clip(1 - np.abs(nozzles - dead), 0, 1).astype(np.float32)
+
+    return Flaw(Box(left, stretch.y, max(right - left, 1), stretch.height), footprint, _bare)
+
+
+class Kind(NamedTuple):
+    make: Callable[[Site], Flaw]
+    elongation: float = 1  # a random one is this many times as long as the size drawn for it
+    inks: tuple[Ink, ...] = INKS  # of a random one
+
+
+KINDS: dict[DefectKind, Kind] = {
+    "square": Kind(square, inks=("K",)),
+    "turtle": Kind(turtle, elongation=3),
+    "drop": Kind(drop),
+    "void": Kind(void),
+    "smear": Kind(smear, elongation=3),
+    "nozzle": Kind(nozzle, elongation=20),
+}

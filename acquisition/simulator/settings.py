@@ -1,0 +1,168 @@
+"""The press file: the design, the rig, and what varies and goes wrong."""
+
+from math import ceil
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+
+from acquisition.models import FilePath, Model
+from acquisition.patch import Ink
+
+FLASHES = 4  # red, green, blue, near infrared
+CAPTURE_OVERLAP_PX = 40  # rows that all flashes of two successive captures see, at the default pitch
+CLEARANCE_MM = 3.0  # between random defects
+MAX_SPOT_MM = 50.0  # the footprint of a spot is held in memory whole
+
+DefectKind = Literal["square", "turtle", "drop", "void", "smear", "nozzle"]
+FaultKind = Literal[
+    "dropped_frame", "incomplete_frame", "lost_camera", "defocus", "weak_flash", "dead_flash", "saturation"
+]
+Share = Annotated[float, Field(ge=0, le=0.9)]
+
+
+class Variance(Model):
+    """How good prints differ. Drifts are peak values; jitter, grain and noise are standard deviations."""
+
+    wander_mm: float = Field(default=0.4, ge=0, le=10)
+    stretch_along: float = Field(default=0.001, ge=0, le=0.02)
+    stretch_across: float = Field(default=0.0004, ge=0, le=0.02)
+    register_mm: float = Field(default=0.04, ge=0, le=2)
+    ink_drift: Share = 0.04
+    flash_drift: Share = 0.02
+    flash_jitter: Share = 0.01
+    halftone_grain: Share = 0.12
+    paper_texture: Share = 0.01
+    blur_px: float = Field(default=0.7, ge=0, le=20)
+    vignetting: Share = 0.2
+    lamp_unevenness: Share = 0.04
+    fixed_pattern: Share = 0.006
+    shot_noise: Share = 0.01  # on bare paper
+    read_noise_levels: float = Field(default=0.5, ge=0, le=50)
+
+
+class PlacedDefect(Model):
+    kind: DefectKind
+    x_mm: NonNegativeFloat  # its centre, as the cameras see it
+    y_mm: NonNegativeFloat
+    size_mm: float = Field(default=0.7, ge=0.04, le=1_000_000)  # its longer side
+    ink: Ink = "K"
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.kind != "nozzle" and self.size_mm > MAX_SPOT_MM:
+            raise ValueError(f"a {self.kind} is at most {MAX_SPOT_MM:g} mm")
+        return self
+
+
+class DefectSettings(Model):
+    spacing_mm: PositiveFloat | None = None  # one random defect in each such length of web
+    kinds: tuple[DefectKind, ...] = Field(default=get_args(DefectKind), min_length=1)
+    min_size_mm: float = Field(default=0.3, ge=0.04)
+    max_size_mm: float = Field(default=1.2, le=10)
+    min_contrast: Share = 0.25
+    placed: tuple[PlacedDefect, ...] = ()
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.max_size_mm < self.min_size_mm:
+            raise ValueError(f"max_size_mm ({self.max_size_mm:g}) is below min_size_mm ({self.min_size_mm:g})")
+        least_mm = CLEARANCE_MM + 2 * self.min_size_mm
+        if self.spacing_mm is not None and self.spacing_mm < least_mm:
+            raise ValueError(f"spacing_mm must be at least {least_mm:g}, to keep defects clear of each other")
+        return self
+
+
+class Fault(Model):
+    kind: FaultKind
+    camera: NonNegativeInt = 0
+    first_capture: NonNegativeInt = 0
+    last_capture: NonNegativeInt | None = None  # included; without it the fault stays
+    flash: int | None = Field(default=None, ge=0, lt=FLASHES)  # without it, every flash
+    strength: float | None = Field(default=None, gt=0, le=20)  # blur in px, or a factor on the light
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.last_capture is not None and self.last_capture < self.first_capture:
+            raise ValueError("last_capture is before first_capture")
+        if self.strength is not None and self.kind not in ("defocus", "weak_flash", "saturation"):
+            raise ValueError(f"{self.kind} has no strength")
+        if self.flash is not None and self.kind == "lost_camera":
+            raise ValueError("lost_camera has no flash")
+        return self
+
+    def strikes(self, camera: int, number: int, flash: int) -> bool:
+        lasts = self.last_capture is None or number <= self.last_capture
+        return camera == self.camera and self.first_capture <= number and lasts and self.flash in (None, flash)
+
+
+class PressSettings(Model):
+    design: FilePath | None = None  # without it, a generated wood decor
+    design_seed: NonNegativeInt = 0  # apart from `seed`, so that one decor can be printed many times
+    bare_paper: bool = False
+    seed: NonNegativeInt = 0
+    speed_mm_per_second: PositiveFloat = 20.0
+    length_mm: PositiveFloat | None = None
+    cameras: int = Field(default=2, ge=1, le=64)
+    frame_width_px: int = Field(default=1008, ge=64, le=8192)
+    frame_height_px: int = Field(default=528, ge=64, le=8192)
+    camera_overlap_px: NonNegativeInt = 32
+    capture_pitch_mm: PositiveFloat = 0.0  # unless given, it follows from the frame height
+    flash_travel_px: float = Field(default=2.3, ge=0, le=64)
+    um_per_px: float = Field(default=43.0, ge=20, le=100)
+    encoder_counts_per_mm: PositiveFloat = 1000.0
+    variance: Variance = Variance()
+    defects: DefectSettings = DefectSettings()
+    faults: tuple[Fault, ...] = ()
+    truth_log: FilePath | None = None
+
+    @model_validator(mode="after")
+    def _settle_pitch(self) -> Self:
+        travel_px = (FLASHES - 1) * self.flash_travel_px
+        if not self.capture_pitch_mm:
+            pitch_px = self.frame_height_px - travel_px - CAPTURE_OVERLAP_PX
+            object.__setattr__(self, "capture_pitch_mm", pitch_px * self.mm_per_px)
+        if self.capture_pitch_mm <= travel_px * self.mm_per_px:
+            raise ValueError("a capture would start before the last one ends; lower flash_travel_px")
+        return self
+
+    @model_validator(mode="after")
+    def _fits_the_rig(self) -> Self:
+        if 2 * self.camera_overlap_px > self.frame_width_px:
+            raise ValueError("camera_overlap_px is more than half of frame_width_px")
+        for fault in self.faults:
+            if fault.camera >= self.cameras:
+                raise ValueError(f"a fault names camera {fault.camera}, but the cameras are 0 to {self.cameras - 1}")
+        for defect in self.defects.placed:
+            if defect.x_mm >= self.web_width_mm:
+                raise ValueError(f"a defect at x_mm = {defect.x_mm:g} is off the {self.web_width_mm:g} mm web")
+        return self
+
+    @property
+    def mm_per_px(self) -> float:
+        return self.um_per_px / 1000
+
+    @property
+    def web_width_px(self) -> int:
+        return self.camera_x_px(self.cameras - 1) + self.frame_width_px
+
+    @property
+    def web_width_mm(self) -> float:
+        return self.web_width_px * self.mm_per_px
+
+    @property
+    def capture_count(self) -> int | None:
+        """How many captures each camera takes before the web stops."""
+        return None if self.length_mm is None else ceil(self.length_mm / self.capture_pitch_mm)
+
+    def camera_x_px(self, index: int) -> int:
+        return index * (self.frame_width_px - self.camera_overlap_px)
+
+    def camera_x_mm(self, index: int) -> float:
+        return self.camera_x_px(index) * self.mm_per_px
+
+    def serial_number(self, index: int) -> str:
+        return f"VP{index:04d}"
+
+    def position_mm(self, number: int, flash: int) -> float:
+        """The web y of a frame's first row."""
+        return number * self.capture_pitch_mm + flash * self.flash_travel_px * self.mm_per_px
