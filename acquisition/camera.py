@@ -65,6 +65,15 @@ def _optional(module: Any, name: str, default: Any) -> Any:
         return default
 
 
+def copy_bands(buffer: Any, rig: RigSettings) -> list[Band]:
+    """From a raw buffer, since harvesters' own arrays keep line padding and ignore the image offset."""
+    size, channels = LAYOUTS[rig.pixel_format]
+    shape = (rig.frame_height_px, rig.frame_width_px, size)
+    strides = (rig.frame_width_px * size + _optional(buffer, "padding_x", 0), size, 1)
+    pixels = np.ndarray(shape, np.uint8, buffer.raw_buffer, _optional(buffer, "image_offset", 0), strides)
+    return [np.asarray(cv2.extractChannel(pixels, channel), np.uint8) for channel in channels]
+
+
 class Camera:
     def __init__(self, acquirer: Any, rig: RigSettings, name: str, on_incomplete: Callable[[], None]) -> None:
         self.frames_lost = 0  # gaps in the frame ids
@@ -77,6 +86,7 @@ class Camera:
         self._unwrap_frame_id = Unwrapper(FRAME_ID_PERIOD)
         self._frame_id: int | None = None
         self._configure()
+        self._heard_at = time.monotonic()
         acquirer.num_buffers = max(rig.buffered_captures * rig.flashes, acquirer.min_num_buffers)
         acquirer.add_callback(acquirer.Events.INCOMPLETE_BUFFER, _Notify(on_incomplete))
 
@@ -85,15 +95,23 @@ class Camera:
         try:
             buffer = self._acquirer.try_fetch(timeout=max(timeout_seconds, MIN_WAIT_SECONDS), is_raw=True)
             if buffer is None:
-                if _optional(self._acquirer.device, "access_status", None) == LOST_STATUS:
-                    raise CameraLostError(f"camera {self._name} no longer answers")
+                self._check_alive()
                 return None
+            self._heard_at = time.monotonic()
             try:
                 return self._read(buffer)
             finally:
                 buffer.parent.queue_buffer(buffer)
         except GENICAM_ERRORS as error:
             raise CameraLostError(f"camera {self._name} failed: {_reason(error)}") from error
+
+    def _check_alive(self) -> None:
+        """There is no disconnect event, and features are read from a cache."""
+        if _optional(self._acquirer.device, "access_status", None) == LOST_STATUS:
+            raise CameraLostError(f"camera {self._name} no longer answers")
+        limit_seconds = self._rig.max_silence_seconds
+        if limit_seconds and time.monotonic() - self._heard_at > limit_seconds:
+            raise CameraLostError(f"camera {self._name} sent no frame for {limit_seconds:g} s")
 
     def _read(self, buffer: Any) -> Frame | None:
         """Copies everything out, since the buffer and the chunk features are about to be reused."""
@@ -112,19 +130,13 @@ class Camera:
         except genapi.AccessException:  # this frame came without its chunks
             self._on_incomplete()
             return None
-        return Frame(flash, y_px, self._bands(buffer), arrived_at)
+        self._check_size(
+            _optional(buffer, "width", rig.frame_width_px), _optional(buffer, "height", rig.frame_height_px)
+        )
+        return Frame(flash, y_px, copy_bands(buffer, rig), arrived_at)
 
     def _chunk(self, name: str) -> int:
         return int(getattr(self._features, name).value)
-
-    def _bands(self, buffer: Any) -> list[Band]:
-        rows, columns = self._rig.frame_height_px, self._rig.frame_width_px
-        self._check_size(_optional(buffer, "width", columns), _optional(buffer, "height", rows))
-        size, channels = LAYOUTS[self._rig.pixel_format]
-        strides = (columns * size + _optional(buffer, "padding_x", 0), size, 1)
-        offset = _optional(buffer, "image_offset", 0)
-        pixels = np.ndarray((rows, columns, size), np.uint8, buffer.raw_buffer, offset, strides)
-        return [np.asarray(cv2.extractChannel(pixels, channel), np.uint8) for channel in channels]
 
     def _configure(self) -> None:
         rig, names = self._rig, self._rig.feature_names

@@ -9,7 +9,7 @@ from acquisition.camera import CameraLostError
 from acquisition.flashes import Cause, FlashGroup, FlashGroups, open_flash_groups
 from acquisition.lanes import Lane
 from acquisition.patch import Patch, Place, Planes
-from acquisition.separation import Separator
+from acquisition.separation import Separator, lighting_fault
 from acquisition.settings import RigSettings
 
 __all__ = ["CameraLostError", "Capture", "Captures", "VoidCapture", "open_captures"]
@@ -42,6 +42,8 @@ class CaptureMaker:
     """Turns one camera's flash groups, in order, into captures that account for all of its lane."""
 
     def __init__(self, rig: RigSettings, camera_name: str) -> None:
+        self._rig = rig
+        self._camera_name = camera_name
         self._spare_rows = rig.frame_height_px - rig.capture_rows
         self._x_px = rig.window_px(camera_name)[0]
         self._lane = Lane(rig, camera_name)
@@ -50,7 +52,7 @@ class CaptureMaker:
     def make(self, group: FlashGroup) -> Iterator[Capture | VoidCapture]:
         """A void for each capture that never came, then the group's own."""
         positions = [group.y_px] if group.fault else [frame.y_px for frame in group.frames for _ in frame.bands]
-        fault = group.fault or self._separator.lighting_fault(group.bands)
+        fault = group.fault or lighting_fault(self._rig, self._camera_name, group.bands)
         first, last = ceil(max(positions)), floor(min(positions)) + self._spare_rows
         if not self._lane.follows(first):
             fault = fault or "encoder"  # stalled or running backwards

@@ -18,6 +18,7 @@ from acquisition.settings import RigSettings
 FLAT_FIELD_SCALE = 256  # a flat field file holds grey levels times this
 STRIP_PX = 65_536  # a strip's floats stay in the cache between passes
 SAMPLE_STEP_PX = 13
+MIN_LIT_SHARE = 0.01
 MIN_LIGHT = 0.5  # grey levels; keeps the logarithm finite
 
 
@@ -39,6 +40,29 @@ def write_flat_field(path: Path, levels: NDArray[np.float32]) -> None:
     tifffile.imwrite(path, np.rint(levels * FLAT_FIELD_SCALE).astype(np.uint16), photometric="minisblack")
 
 
+def lighting_fault(rig: RigSettings, camera_name: str, bands: Sequence[Band]) -> Cause | None:
+    """Why a band is of no use, judged from a sample of it."""
+    columns = _columns(rig, camera_name)
+    for band, dark in zip(bands, _dark_levels(rig, camera_name), strict=True):
+        sample = band[:, columns][::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX]
+        if np.count_nonzero(sample > int(dark + rig.dead_flash_level)) < sample.size * MIN_LIT_SHARE:
+            return "dead_flash"
+        if np.count_nonzero(sample == 255) > sample.size * rig.max_saturated_share:
+            return "saturated"
+    return None
+
+
+def _columns(rig: RigSettings, camera_name: str) -> slice:
+    """The camera's window, in its frame."""
+    view_left = rig.view_px(camera_name)[0]
+    left, right = rig.window_px(camera_name)
+    return slice(left - view_left, right - view_left)
+
+
+def _dark_levels(rig: RigSettings, camera_name: str) -> NDArray[np.float32]:
+    return np.array(rig.camera(camera_name).dark_levels or [0] * rig.bands, np.float32)
+
+
 def _cubic_weights(fraction: float) -> NDArray[np.float32]:
     """Catmull-Rom, for rows -1 to 2. Linear weights would blur some captures visibly more than others."""
     f, g = fraction, 1 - fraction
@@ -50,10 +74,9 @@ class Separator:
 
     def __init__(self, rig: RigSettings, camera_name: str) -> None:
         camera = rig.camera(camera_name)
-        left, right = (x - rig.view_px(camera_name)[0] for x in rig.window_px(camera_name))
         self._rig = rig
-        self._columns = slice(left, right)
-        self._dark = np.array(camera.dark_levels or [0] * rig.bands, np.float32)
+        self._columns = _columns(rig, camera_name)
+        self._dark = _dark_levels(rig, camera_name)
         self._log_light = self._log_above_dark(np.arange(256, dtype=np.float32)[None, None])
 
         shape = (rig.bands, rig.frame_height_px, rig.frame_width_px)
@@ -63,22 +86,13 @@ class Separator:
         self._unmixing = (255 * np.linalg.inv(rig.ink_densities)).astype(np.float32)
         self._inks = slice(3, 4) if rig.bands == 1 else slice(0, rig.bands)
 
-        self._strip_rows = max(16, STRIP_PX // (right - left))
-        self._densities = np.empty((rig.bands, self._strip_rows + 3, right - left), np.float32)
+        width = self._log_paper.shape[2]
+        self._strip_rows = max(16, STRIP_PX // width)
+        self._densities = np.empty((rig.bands, self._strip_rows + 3, width), np.float32)
         self._aligned = np.empty_like(self._densities)
-        self._mixed = np.empty((self._strip_rows, right - left, rig.bands), np.float32)
+        self._mixed = np.empty((self._strip_rows, width, rig.bands), np.float32)
         self._amounts = np.empty_like(self._mixed)
         self._bytes = np.empty(self._mixed.shape, np.uint8)
-
-    def lighting_fault(self, bands: Sequence[Band]) -> Cause | None:
-        """Why a band is of no use, judged from a sample of it."""
-        for band, dark in zip(bands, self._dark, strict=True):
-            sample = band[:, self._columns][::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX]
-            if np.count_nonzero(sample > int(dark + self._rig.dead_flash_level)) < sample.size / 100:
-                return "dead_flash"
-            if np.count_nonzero(sample == 255) > sample.size * self._rig.max_saturated_share:
-                return "saturated"
-        return None
 
     def separate(self, bands: Sequence[Band], first_rows: Sequence[float]) -> Planes:
         """Fresh planes whose row 0 is, in each band, the (fractional) row that `first_rows` gives."""

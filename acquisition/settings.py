@@ -63,9 +63,10 @@ class RigSettings(Model):
     trigger: str = "FrameStart"
     trigger_source: str = "Encoder0"
     feature_names: FeatureNames = FeatureNames()
-    features: list[Features] = []  # set last, in order
+    features: tuple[Features, ...] = ()  # set last, in order
     buffered_captures: int = Field(default=8, ge=2, le=256)
     flash_timeout_seconds: PositiveFloat = 1.0
+    max_silence_seconds: PositiveFloat | None = None  # without it, silence is a stopped web
 
     paper_level: float = Field(default=220, gt=100, le=255)  # stands in where a camera has no flat field
     dead_flash_level: Level = 16

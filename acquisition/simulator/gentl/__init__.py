@@ -1,0 +1,1 @@
+"""A GenTL producer for the virtual press, in Python."""
