@@ -61,8 +61,8 @@ class _Board:
 def wood_decor(rows: int, columns: int, seed: int) -> Planes:
     board = _Board(rows, columns, seed)
     earlywood, shade = board.rings()
-    vessels = board.swayed(board.noise(46, 3.2) + 0.35 * board.noise(7, 3))
-    shade += 0.36 * np.clip(vessels + 1.6 * earlywood - 1.85, 0, 1)  # pores: vessels that the saw cut open
+    vessels = board.swayed(board.noise(44, 2.7) + 0.4 * board.noise(6, 2.5))
+    shade += 0.36 * np.clip(vessels + 1.6 * earlywood - 1.7, 0, 1)  # pores: vessels that the saw cut open
     rays = np.clip(board.noise(120, 3.5) - 1.5, 0, 0.7)
     shade += board.swayed(0.2 * rays + 0.028 * board.noise(36, 2) + 0.024 * board.noise(260, 8))
     shade += 0.16 + 0.035 * board.noise(1100, 240) + 0.025 * board.noise(600, 40)

@@ -118,8 +118,9 @@ def smear(site: Site) -> Flaw:
     width = ceil(site.size_px * site.random.uniform(0.25, 0.45))
     across = np.sqrt(np.sin(np.pi * (np.arange(width) + 0.5) / width))
     lengths = across * site.random.uniform(0.6, 1, width)
-    along = np.arange(site.size_px)[:, None] / (site.size_px * lengths / lengths.max())
-    shape = across * np.sqrt(np.clip(1 - along, 0, 1))
+    rows = np.arange(site.size_px)[:, None]
+    head = np.clip(rows + 1 - width * (across.max() - across), 0, 1)  # round, where the ink was picked up
+    shape = head * across * np.sqrt(np.clip(1 - rows / (site.size_px * lengths / lengths.max()), 0, 1))
     return _stamp(site, shape.astype(np.float32), lambda _part, good: np.minimum(good + _SMEARED_INK, 1))
 
 
@@ -133,7 +134,7 @@ def nozzle(site: Site) -> Flaw:
 
     def footprint(part: Box) -> Floats:
         nozzles = web.nozzle_at(site.ink, np.arange(part.x, part.right), np.arange(part.y, part.bottom)[:, None])
-        return np.clip(1 - np.abs(nozzles - dead), 0, 1).astype(np.float32)
+        return np.asarray(np.clip(1 - np.abs(nozzles - dead), 0, 1), np.float32)
 
     return Flaw(Box(left, stretch.y, max(right - left, 1), stretch.height), footprint, _bare)
 

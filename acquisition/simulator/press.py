@@ -56,13 +56,12 @@ class Press:
         start_mm = self._seen_until_mm(previous) if previous >= 0 else -inf
         end_mm = self._seen_until_mm(number)
         # The margin leaves the decision to the rounded boxes alone, which every call compares alike.
-        nearby = self.defects_between(max(start_mm, 0) - 1, end_mm + 1)
+        nearby = self.defects_between(max(start_mm - 1, 0), end_mm + 1)
         new = [defect for defect in nearby if start_mm <= defect.box_mm[1] < end_mm and self._owner(defect) == camera]
         append_truth(self.settings.truth_log, new)
         self._last_logged[camera] = number
 
     def _seen_until_mm(self, number: int) -> float:
-        number = min(number, (self.settings.capture_count or number + 1) - 1)
         return self.settings.position_mm(number, FLASHES - 1) + self.settings.frame_height_px * self.settings.mm_per_px
 
     def _owner(self, defect: TrueDefect) -> int:

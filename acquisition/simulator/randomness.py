@@ -50,7 +50,7 @@ def web_noise(seed: int, purpose: str, area: Box) -> Floats:
         words = generator(seed, purpose, row, column).bit_generator.random_raw(_BLOCK_PX**2 // 8)
         blocks[row - rows.start, :, column - columns.start] = words.view(np.uint8).reshape(_BLOCK_PX, _BLOCK_PX)
     inside = area.moved(-columns.start * _BLOCK_PX, -rows.start * _BLOCK_PX)
-    noise = inside.cut(blocks.reshape(1, len(rows) * _BLOCK_PX, -1))[0].astype(np.float32)
+    noise: Floats = inside.cut(blocks.reshape(1, len(rows) * _BLOCK_PX, -1))[0].astype(np.float32)
     noise -= 127.5
     noise *= 12**0.5 / 256
     return noise

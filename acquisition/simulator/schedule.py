@@ -39,11 +39,12 @@ class Schedule:
 
     def between(self, start_px: float, end_px: float) -> list[Scheduled]:
         """The defects that reach into this length of web, in order along it."""
+        end_px = min(end_px, self._end_px)
         found = list(self._placed)
         spacing_mm = self._settings.defects.spacing_mm
         if spacing_mm is not None and not self._settings.bare_paper:
             slot_px = spacing_mm / self._settings.mm_per_px
-            slots = range(max(0, floor(start_px / slot_px)), ceil(min(end_px, self._end_px) / slot_px))
+            slots = range(max(0, floor(start_px / slot_px)), ceil(end_px / slot_px))
             found += filter(None, (self._in_slot(slot, slot_px) for slot in slots))
         found = [defect for defect in found if defect.flaw.box.y < end_px and start_px < defect.flaw.box.bottom]
         return sorted(found, key=lambda defect: defect.flaw.box.y)

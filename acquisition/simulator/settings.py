@@ -66,7 +66,7 @@ class DefectSettings(Model):
     def _leaves_room(self) -> Self:
         if self.max_size_mm < self.min_size_mm:
             raise ValueError(f"max_size_mm ({self.max_size_mm:g}) is below min_size_mm ({self.min_size_mm:g})")
-        least_mm = CLEARANCE_MM + 2 * self.min_size_mm
+        least_mm = CLEARANCE_MM + self.min_size_mm + 0.5  # and some room to vary
         if self.spacing_mm is not None and self.spacing_mm < least_mm:
             raise ValueError(f"spacing_mm must be at least {least_mm:g}, to keep defects clear of each other")
         return self
@@ -108,7 +108,7 @@ class PressSettings(Model):
     camera_overlap_px: NonNegativeInt = 32
     capture_pitch_mm: PositiveFloat = 0.0  # unless given, it follows from the frame height
     flash_travel_px: float = Field(default=2.3, ge=0, le=64)
-    um_per_px: float = Field(default=43.0, ge=20, le=100)
+    um_per_px: float = Field(default=43.0, ge=20, le=60)  # any coarser, and a nozzle could fall between pixels
     encoder_counts_per_mm: PositiveFloat = 1000.0
     variance: Variance = Variance()
     defects: DefectSettings = DefectSettings()
