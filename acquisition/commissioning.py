@@ -31,8 +31,9 @@ def save_flat_field(rig: RigSettings, camera_name: str, path: Path, captures: in
                 camera_name, groups.poll, lambda group: group.fault or lighting_fault(rig, camera_name, group.bands)
             )
             total += group.bands
+    total /= captures
     with _writing(path):
-        write_flat_field(path, total / captures)
+        write_flat_field(path, total)
 
 
 def save_prints(rig: RigSettings, camera_name: str, folder: Path, count: int) -> list[Path]:

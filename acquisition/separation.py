@@ -31,7 +31,7 @@ def read_flat_field(path: Path, shape: tuple[int, int, int]) -> NDArray[np.float
                 raise InputError(
                     f"{path}: this rig needs a 16-bit flat field of {shape[0]} bands, {shape[2]} × {shape[1]} px each"
                 )
-            return np.divide(found.asarray().reshape(shape), FLAT_FIELD_SCALE, dtype=np.float32)
+            return np.asarray(found.asarray().reshape(shape) / np.float32(FLAT_FIELD_SCALE), np.float32)
     except (OSError, ValueError, IndexError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or f'damaged flat field ({error})'}") from error
 
@@ -66,7 +66,8 @@ def _dark_levels(rig: RigSettings, camera_name: str) -> NDArray[np.float32]:
 def _cubic_weights(fraction: float) -> NDArray[np.float32]:
     """Catmull-Rom, for rows -1 to 2. Linear weights would blur some captures visibly more than others."""
     f, g = fraction, 1 - fraction
-    return np.array([[-f * g * g], [g * (2 + 2 * f - 3 * f * f)], [f * (2 + 2 * g - 3 * g * g)], [-g * f * f]], "f") / 2
+    doubled = (-f * g * g, g * (2 + 2 * f - 3 * f * f), f * (2 + 2 * g - 3 * g * g), -g * f * f)
+    return np.array([[weight / 2] for weight in doubled], np.float32)
 
 
 class Separator:
@@ -81,6 +82,10 @@ class Separator:
 
         shape = (rig.bands, rig.frame_height_px, rig.frame_width_px)
         paper = read_flat_field(camera.flat_field, shape) if camera.flat_field else np.full(shape, rig.paper_level, "f")
+        if (
+            np.median(paper[:, ::SAMPLE_STEP_PX, self._columns], axis=(1, 2)) < self._dark + rig.dead_flash_level
+        ).any():
+            raise InputError(f"{camera.flat_field or 'paper_level'}: too dark to be bare paper")
         self._log_paper = self._log_above_dark(paper[:, :, self._columns])
 
         self._unmixing = (255 * np.linalg.inv(rig.ink_densities)).astype(np.float32)
@@ -123,4 +128,4 @@ class Separator:
         return aligned[top - start : top - start + rows]
 
     def _log_above_dark(self, levels: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.log(np.maximum(levels - self._dark[:, None, None], np.float32(MIN_LIGHT)))
+        return np.asarray(np.log(np.maximum(levels - self._dark[:, None, None], MIN_LIGHT)), np.float32)

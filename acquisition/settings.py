@@ -112,7 +112,7 @@ class RigSettings(Model):
     @property
     def ink_densities(self) -> NDArray[np.float64]:
         """Band by ink, for the inks that the bands tell apart: C, M, Y and K; C, M and Y; or K."""
-        densities = -np.log(np.array(self.ink_transmission)).T
+        densities: NDArray[np.float64] = -np.log(np.array(self.ink_transmission)).T
         return densities[1:2, 3:] if self.bands == 1 else densities[: self.bands, : self.bands]
 
     @property

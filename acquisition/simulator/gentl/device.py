@@ -10,6 +10,7 @@ from math import ceil, inf
 
 from genicam import gentl
 
+from acquisition.errors import InputError
 from acquisition.simulator.gentl.clock import WebClock
 from acquisition.simulator.gentl.features import CHUNK_IDS, REGISTER_BYTES, TRIGGER_SOURCES, Register, describe_camera
 from acquisition.simulator.gentl.modules import Error, GenTLError, Module
@@ -101,8 +102,8 @@ class RemoteCamera(Module):
                     frame_id = 1 + (number - first) * FLASHES + exposure.flash
                     self._stream.deliver(frame_id, exposure.pixels, self._chunks(exposure), exposure.incomplete)
                 delivered_at = time.monotonic()
-        except Exception:  # to the consumer, a press that fails is a camera that is gone
-            _log.exception("the virtual press failed")
+        except Exception as error:  # noqa: BLE001 - to the consumer, a press that fails is a camera that is gone
+            _log.error("the virtual press failed: %s", error, exc_info=not isinstance(error, InputError))
             self.lost = True
 
     def _chunks(self, exposure: Exposure) -> dict[int, int]:

@@ -88,7 +88,7 @@ class Stream(Module):
                 return
             buffer = self._free.popleft()
             buffer.frame_id, buffer.timestamp_ns, buffer.incomplete = frame_id, time.monotonic_ns(), incomplete
-            memory = np.frombuffer((ctypes.c_char * buffer.size).from_address(buffer.address), np.uint8)
+            memory = np.frombuffer(memoryview((ctypes.c_char * buffer.size).from_address(buffer.address)), np.uint8)
             end = self.width_px * self.height_px
             memory[:end].reshape(self.height_px, self.width_px)[:] = pixels
             memory[end : end + len(chunks) * REGISTER_BYTES].view("<i8")[:] = list(chunks.values())
