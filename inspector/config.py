@@ -13,6 +13,7 @@ from acquisition.errors import InputError
 from acquisition.models import FilePath, Model, read_toml
 from acquisition.settings import RigSettings
 from acquisition.stream.settings import Address, CameraAddresses, StreamLimits
+from inspector.choices import EngineName
 
 LOOPBACK = "127.0.0.1"
 
@@ -25,7 +26,7 @@ Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$")]
 
 class WorkerSettings(Model):
     count: int = Field(default=1, ge=1, le=PORTS_A_BLOCK)
-    engine: str = "auto"
+    engine: EngineName = "auto"
     threads: int | None = Field(default=None, ge=1, le=1024)
     batch_wait_seconds: float = Field(default=0.01, ge=0, le=10)
 
@@ -53,6 +54,8 @@ class LineConfig(StreamLimits):
     def _cameras_fit(self) -> Self:
         if len(self.camera_names) > PORTS_A_BLOCK:
             raise ValueError(f"rig.cameras: at most {PORTS_A_BLOCK} cameras")
+        if self.queue_patches < self.rig.patches_per_capture:
+            raise ValueError(f"queue_patches: must hold a capture, which has {self.rig.patches_per_capture} patches")
         if unknown := sorted(self.network.camera_hosts.keys() - set(self.camera_names)):
             raise ValueError(f"network.camera_hosts: the rig has no camera named {unknown[0]}")
         return self

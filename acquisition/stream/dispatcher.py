@@ -1,0 +1,172 @@
+"""A camera's custody of its patches: who has which, and the one result that each ends with."""
+
+from collections import OrderedDict, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from statistics import median
+
+from acquisition.patch import Finding, Patch, Place, Planes
+from acquisition.stream.messages import Captured, Credit, Entry, LateFindings, Offer, Result, Verdict
+from acquisition.stream.settings import StreamLimits
+
+MAX_WORKERS_LOST = 3  # then the patch itself is taken to be what kills them
+_REMEMBERED_FOR_LATE_FINDINGS = 4096
+
+
+@dataclass(eq=False)
+class _Job:
+    number: int
+    patch: Patch
+    due_at: float
+    holders: set[bytes] = field(default_factory=set)
+    workers_lost: int = 0
+
+
+@dataclass
+class _Worker:
+    credit: int
+    heard_at: float
+    sent_at: dict[_Job, float] = field(default_factory=dict)  # what it has not answered
+
+
+class Dispatcher:
+    """Has no sockets and no clock: `send` reaches a worker, and `report` the line service."""
+
+    def __init__(
+        self,
+        start: int,
+        recipe: str,
+        limits: StreamLimits,
+        send: Callable[[Offer, Planes, bytes], bool],
+        report: Callable[[Entry], None],
+    ) -> None:
+        self.captured = 0
+        self.resent = 0
+        self.duplicates = 0
+        self._start = start
+        self._recipe = recipe
+        self._limits = limits
+        self._send = send
+        self._report = report
+        self._jobs: OrderedDict[int, _Job] = OrderedDict()  # all that have no result, oldest first
+        self._waiting: OrderedDict[int, _Job] = OrderedDict()  # never sent
+        self._orphans: OrderedDict[int, _Job] = OrderedDict()  # their worker is gone
+        self._given_up: OrderedDict[int, Place] = OrderedDict()  # a worker may still answer for these
+        self._workers: dict[bytes, _Worker] = {}
+        self._turnarounds_seconds: deque[float] = deque([0.0], maxlen=15)
+
+    @property
+    def pending(self) -> int:
+        return len(self._jobs)
+
+    @property
+    def workers(self) -> int:
+        return len(self._workers)
+
+    def admit(self, patches: Sequence[Patch], taken_at: float, now: float) -> None:
+        numbers = self._announce([patch.place for patch in patches], taken_at)
+        for number, patch in zip(numbers, patches, strict=True):
+            self._jobs[number] = self._waiting[number] = _Job(number, patch, now + self._limits.deadline_seconds)
+
+    def admit_void(self, places: Sequence[Place], cause: str, taken_at: float) -> None:
+        for number, place in zip(self._announce(places, taken_at), places, strict=True):
+            self._report(Result(number=number, place=place, uninspected=cause, findings=[]))
+
+    def on_credit(self, peer: bytes, credit: Credit, now: float) -> None:
+        worker = self._workers.setdefault(peer, _Worker(0, now))
+        worker.credit, worker.heard_at = credit.patches, now
+
+    def on_verdict(self, peer: bytes, verdict: Verdict, now: float) -> None:
+        """The first answer counts, whoever gives it."""
+        ours = verdict.start == self._start
+        if ours and (job := self._jobs.get(verdict.number)):
+            if peer in job.holders:
+                self._turnarounds_seconds.append(now - self._workers[peer].sent_at[job])
+            self._settle(job, verdict.uninspected, verdict.findings)
+        elif ours and verdict.findings and (place := self._given_up.pop(verdict.number, None)):
+            self._report(LateFindings(place=place, findings=verdict.findings))
+        else:
+            self.duplicates += 1
+
+    def step(self, now: float) -> None:
+        for peer, worker in list(self._workers.items()):
+            if now - worker.heard_at > self._limits.worker_silence_seconds:
+                self._drop(peer)
+        while self._jobs and (oldest := next(iter(self._jobs.values()))).due_at <= now:
+            self._settle(oldest, "deadline" if self._workers else "no_worker")
+        while any([self._offer_one(peer, now) for peer in self._least_busy_first()]):  # noqa: C419  # a full round
+            pass
+        while len(self._waiting) + len(self._orphans) > self._limits.queue_patches:
+            self._settle(next(iter((self._waiting or self._orphans).values())), "queue_full")
+
+    def abandon(self) -> None:
+        for job in list(self._jobs.values()):
+            self._settle(job, "stopped")
+
+    def _announce(self, places: Sequence[Place], taken_at: float) -> range:
+        numbers = range(self.captured, self.captured + len(places))
+        if places:
+            cores_px = [place.core_px for place in places]
+            self._report(Captured(first_number=numbers.start, taken_at=taken_at, cores_px=cores_px))
+        self.captured = numbers.stop
+        return numbers
+
+    def _least_busy_first(self) -> list[bytes]:
+        return sorted(self._workers, key=lambda peer: len(self._workers[peer].sent_at))
+
+    def _offer_one(self, peer: bytes, now: float) -> bool:
+        worker = self._workers[peer]
+        if len(worker.sent_at) >= worker.credit or not (job := self._choose(worker, now)):
+            return False
+        place, seconds_left = job.patch.place, job.due_at - now
+        offer = Offer(start=self._start, number=job.number, recipe=self._recipe, place=place, seconds_left=seconds_left)
+        if not self._send(offer, job.patch.planes, peer):
+            self._drop(peer)
+            return True  # its patches are free for the others
+        if not self._waiting.pop(job.number, None):
+            self._orphans.pop(job.number, None)
+            self.resent += 1
+        job.holders.add(peer)
+        worker.sent_at[job] = now
+        return True
+
+    def _choose(self, worker: _Worker, now: float) -> _Job | None:
+        # One orphan at a time, so that a patch that kills workers does not take the same neighbours with it again.
+        if self._orphans and not any(job.workers_lost for job in worker.sent_at):
+            return next(iter(self._orphans.values()))
+        if self._waiting:
+            # Under overload the oldest patch would always be finished just too late, and nothing be inspected.
+            oldest = next(iter(self._waiting.values()))
+            in_time = oldest.due_at - now > 1.5 * median(self._turnarounds_seconds)
+            return oldest if in_time else next(reversed(self._waiting.values()))
+        if worker.sent_at:
+            return None
+        # An idle worker helps out one that has heartbeats but is slow, or stuck in a call.
+        for other in self._workers.values():
+            for job, sent_at in other.sent_at.items():
+                if len(job.holders) == 1 and now - sent_at > job.due_at - now:
+                    return job
+        return None
+
+    def _drop(self, peer: bytes) -> None:
+        for job in self._workers.pop(peer).sent_at:
+            job.holders.remove(peer)
+            job.workers_lost += 1
+            if job.holders:
+                continue
+            if job.workers_lost >= MAX_WORKERS_LOST:
+                self._settle(job, "worker_lost")
+            else:
+                self._orphans[job.number] = job
+
+    def _settle(self, job: _Job, uninspected: str | None, findings: Sequence[Finding] = ()) -> None:
+        del self._jobs[job.number]
+        self._orphans.pop(job.number, None)
+        for peer in job.holders:
+            del self._workers[peer].sent_at[job]
+        was_sent = not self._waiting.pop(job.number, None)
+        if uninspected and was_sent:
+            self._given_up[job.number] = job.patch.place
+            if len(self._given_up) > _REMEMBERED_FOR_LATE_FINDINGS:
+                self._given_up.popitem(last=False)
+        self._report(Result(number=job.number, place=job.patch.place, uninspected=uninspected, findings=list(findings)))

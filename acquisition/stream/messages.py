@@ -1,0 +1,188 @@
+"""What cameras, workers and the line service say to each other."""
+
+from collections.abc import Sequence
+from typing import Annotated, Final, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, Field, StrictInt, ValidationError, model_validator
+
+from acquisition.models import Model, explain
+from acquisition.patch import INKS, PATCH_PX, Box, Finding, Place, Planes
+
+VERSION: Final = 1
+MAX_HEADER_BYTES = 4 * 2**20
+MAX_FINDINGS = 256
+MAX_CREDIT = 128
+MAX_ENTRIES = 64
+MAX_POSITION_PX = 2**52
+
+_PATCH_SHAPE = (len(INKS), PATCH_PX, PATCH_PX)
+PATCH_BYTES = len(INKS) * PATCH_PX**2
+
+
+def _on_the_web(box: Box) -> Box:
+    if not (0 < box.width <= PATCH_PX and 0 < box.height <= PATCH_PX and max(abs(box.x), abs(box.y)) < MAX_POSITION_PX):
+        raise ValueError("not the box of a patch")
+    return box
+
+
+def _placed(place: Place) -> Place:
+    if _on_the_web(place.box_px).union(_on_the_web(place.core_px)) != place.box_px:
+        raise ValueError("the core lies outside its patch")
+    return place
+
+
+def _in_the_patch(finding: Finding) -> Finding:
+    box = finding.box_px
+    if not (0 <= box.x < box.right <= PATCH_PX and 0 <= box.y < box.bottom <= PATCH_PX):
+        raise ValueError("the finding lies outside its patch")
+    return finding
+
+
+Count = Annotated[int, Field(ge=0, lt=2**63)]
+Cause = Annotated[str, Field(pattern=r"^[a-z_]{1,32}$")]
+WebPlace = Annotated[Place, AfterValidator(_placed)]
+Findings = Annotated[list[Annotated[Finding, AfterValidator(_in_the_patch)]], Field(max_length=MAX_FINDINGS)]
+
+
+class Credit(Model):
+    """Worker to camera, and its heartbeat. It is a level, not an increment, so a lost one costs nothing."""
+
+    type: Literal["credit"] = "credit"
+    patches: int = Field(ge=0, le=MAX_CREDIT)  # how many it may have unanswered
+
+
+class Offer(Model):
+    """Camera to worker, followed by the pixels."""
+
+    type: Literal["offer"] = "offer"
+    start: Count  # when the camera's process started, in microseconds; with `number` it is the patch's id
+    number: Count
+    recipe: str = Field(max_length=128)
+    place: WebPlace
+    seconds_left: float
+
+
+class Verdict(Model):
+    """Worker to camera. It acknowledges the offer."""
+
+    type: Literal["verdict"] = "verdict"
+    start: Count
+    number: Count
+    uninspected: Cause | None  # no default: leaving it out must not mean good
+    findings: Findings
+
+
+class Captured(Model):
+    """A capture's patches, numbered from `first_number`. It comes before any of their results."""
+
+    type: Literal["captured"] = "captured"
+    first_number: Count
+    taken_at: float = Field(ge=0, le=2**40)
+    cores_px: list[Annotated[Box, AfterValidator(_on_the_web)]] = Field(min_length=1, max_length=2048)
+
+
+class Result(Model):
+    """A patch's one result."""
+
+    type: Literal["result"] = "result"
+    number: Count
+    place: WebPlace
+    uninspected: Cause | None
+    findings: Findings
+
+
+class LateFindings(Model):
+    """What a worker saw in a patch that was already reported as uninspected."""
+
+    type: Literal["late_findings"] = "late_findings"
+    place: WebPlace
+    findings: Findings
+
+
+Entry = Annotated[Captured | Result | LateFindings, Field(discriminator="type")]
+
+
+class Report(Model):
+    """Camera to line service; without entries it is a heartbeat. Each entry has the next sequence number."""
+
+    type: Literal["report"] = "report"
+    camera: str = Field(max_length=32)
+    start: Count
+    oldest_held: Count  # nothing before this will be sent again
+    first_sequence: Count
+    entries: list[Entry] = Field(max_length=MAX_ENTRIES)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.first_sequence < self.oldest_held:
+            raise ValueError("first_sequence lies before oldest_held")
+        if self.first_sequence >= 2**62:  # leaves room for the receipt's number
+            raise ValueError("first_sequence is too large")
+        return self
+
+
+class Receipt(Model):
+    """Line service to camera: everything before `next_sequence` is committed."""
+
+    type: Literal["receipt"] = "receipt"
+    start: Count
+    next_sequence: Count
+
+
+Message = Credit | Offer | Verdict | Report | Receipt
+
+
+class _Envelope(Model):
+    version: Literal[1]
+    message: Message = Field(discriminator="type")
+
+
+class _AnyVersion(BaseModel):
+    version: StrictInt
+
+
+Refusal = Literal["malformed", "oversized", "version", "unexpected"]
+
+
+class RefusedError(Exception):
+    def __init__(self, reason: Refusal, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+class Decoded(NamedTuple):
+    message: Message
+    planes: Planes | None  # of an offer; a view of the received frame
+
+
+def encode(message: Message) -> bytes:
+    return _Envelope(version=VERSION, message=message).model_dump_json().encode()
+
+
+def decode(frames: Sequence[memoryview]) -> Decoded:
+    """Raises `RefusedError`, whatever is wrong."""
+    if not frames:
+        raise RefusedError("malformed", "no header")
+    header, *payloads = frames
+    if header.nbytes > MAX_HEADER_BYTES or any(payload.nbytes > PATCH_BYTES for payload in payloads):
+        raise RefusedError("oversized", f"a frame of {max(frame.nbytes for frame in frames)} bytes")
+    message = _read_header(header.tobytes())
+    is_offer = isinstance(message, Offer)
+    if [payload.nbytes for payload in payloads] != ([PATCH_BYTES] if is_offer else []):
+        raise RefusedError("malformed", f"{message.type} with the wrong frames")
+    return Decoded(message, np.frombuffer(payloads[0], np.uint8).reshape(_PATCH_SHAPE) if is_offer else None)
+
+
+def _read_header(header: bytes) -> Message:
+    try:
+        return _Envelope.model_validate_json(header).message
+    except ValidationError as error:
+        complaint = explain(error)
+    try:
+        version = _AnyVersion.model_validate_json(header).version
+    except ValidationError:
+        version = VERSION
+    if version != VERSION:
+        raise RefusedError("version", f"version {version}, but this program speaks {VERSION}")
+    raise RefusedError("malformed", complaint)

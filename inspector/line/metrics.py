@@ -1,0 +1,66 @@
+"""The line service's Prometheus metrics."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from acquisition.metrics import SECONDS_BUCKETS
+from inspector.line.account import Account
+from inspector.outputs.events import DefectEvent, Event, StatusEvent
+
+
+class LineMetrics(Collector):
+    """An output. A scrape sees the account as it was at the latest status, so its numbers add up."""
+
+    def __init__(self, account: Account, registry: CollectorRegistry) -> None:
+        self._account = account
+        self._snapshot: list[Metric] = []
+        self._defects = Counter("inspector_line_defects", "Defects opened.", ["ink", "kind"], registry=registry)
+        self._latency = Histogram(
+            "inspector_line_latency_seconds",
+            "From a capture's last flash to an inspected patch's result.",
+            buckets=SECONDS_BUCKETS,
+            registry=registry,
+        )
+        registry.register(self)
+
+    def collect(self) -> list[Metric]:
+        return self._snapshot
+
+    def publish(self, event: Event) -> None:
+        if isinstance(event, DefectEvent) and event.opened:
+            self._defects.labels(event.ink or "none", event.kind).inc()
+        elif isinstance(event, StatusEvent):
+            self._snapshot = list(self._families(event))
+            while self._account.recent_latencies_seconds:
+                self._latency.observe(max(self._account.recent_latencies_seconds.pop(), 0))
+
+    def close(self) -> None:
+        pass
+
+    def _families(self, status: StatusEvent) -> Iterator[Metric]:
+        account = self._account
+        settled_m2 = {state: area for state, area in status.area_m2.items() if state != "pending"}
+        for name, meaning, label, values in (
+            ("patches_captured", "Patches that cameras announced.", "camera", account.captured),
+            ("patches_inspected", "Patches found good or defective.", "camera", account.inspected),
+            ("area_square_meters", "Web with a result.", "state", settled_m2),
+        ):
+            family = CounterMetricFamily(f"inspector_line_{name}", meaning, labels=[label])
+            for key, value in values.items():
+                family.add_metric([key], value)
+            yield family
+        family = CounterMetricFamily(
+            "inspector_line_patches_uninspected", "Patches that were not inspected.", labels=["camera", "cause"]
+        )
+        for camera_and_cause, patches in account.uninspected.items():
+            family.add_metric(camera_and_cause, patches)
+        yield family
+        yield CounterMetricFamily(
+            "inspector_line_duplicates", "Entries that came again or too late.", account.duplicates
+        )
+        yield GaugeMetricFamily("inspector_line_pending_patches", "Patches without a result.", status.patches_pending)
+        if status.cleared_mm is not None:
+            yield GaugeMetricFamily("inspector_line_cleared_meters", "The cleared position.", status.cleared_mm / 1000)

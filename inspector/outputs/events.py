@@ -1,0 +1,69 @@
+"""What the line service tells the world."""
+
+from typing import Annotated, Literal, Protocol
+
+from pydantic import Field, TypeAdapter
+
+from acquisition.models import Model
+from acquisition.patch import Box, Ink, Kind
+
+BoxMm = tuple[float, float, float, float]
+
+
+class _Event(Model):
+    version: Literal[1] = 1
+    start: int  # when the line service started, in microseconds; sequence numbers and ids begin again with it
+    sequence: int
+    time: float
+
+
+class DefectEvent(_Event):
+    """A defect opened, or changed. It replaces earlier events with its id."""
+
+    type: Literal["defect"] = "defect"
+    id: int
+    opened: bool
+    absorbed_ids: list[int]  # defects that turned out to be part of this one
+    box_px: Box
+    box_mm: BoxMm
+    ink: Ink | None
+    kind: Kind
+    score: float
+
+
+class UninspectedEvent(_Event):
+    type: Literal["uninspected"] = "uninspected"
+    camera: str
+    cause: str
+    box_px: Box
+    box_mm: BoxMm
+
+
+class StatusEvent(_Event):
+    """The account since the line service started."""
+
+    type: Literal["status"] = "status"
+    final: bool
+    patches_captured: int
+    patches_inspected: int
+    patches_uninspected: int
+    patches_uninspected_by_cause: dict[str, int]
+    patches_pending: int
+    defects: int
+    area_m2: dict[str, float]  # good, defective, uninspected and pending
+    captured_mm: dict[str, BoxMm]  # each camera's lane, from its first capture to its furthest
+    cleared_mm: float | None  # all web from the first capture to here has its result
+    first_capture_at: float | None
+    megapixels_per_second: float
+    latency_p99_seconds: float | None
+
+
+Event = DefectEvent | UninspectedEvent | StatusEvent
+EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+
+
+class Output(Protocol):
+    def publish(self, event: Event) -> None:
+        """Called in sequence, from the line service's only thread, so it must not wait."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,92 @@
+"""The worker process: batches of patches through a detector."""
+
+import faulthandler
+import logging
+import time
+from collections.abc import Callable
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from acquisition.errors import InputError
+from acquisition.lifecycle import stop_on_signals
+from acquisition.metrics import SECONDS_BUCKETS, serve_metrics
+from acquisition.patch import INKS
+from acquisition.stream.channel import Network
+from acquisition.stream.messages import Verdict
+from inspector.config import LineConfig
+from inspector.detectors.base import Detector
+from inspector.recipe.store import recipe_hash
+from inspector.worker.receiver import PatchReceiver
+from inspector.worker.verdicts import judge
+
+# A hung call or a broken GPU context is only mended by a new process.
+STUCK_SECONDS = 120.0
+MAX_ERRORS_IN_A_ROW = 100
+
+_POLL_SECONDS = 0.1
+
+log = logging.getLogger(__name__)
+
+
+def _load_detector(config: LineConfig) -> Detector:
+    from inspector.recipe.loading import load_detector  # imports torch
+
+    return load_detector(config.recipe, config.workers.engine, config.workers.threads_each, inks=len(INKS))
+
+
+class _Metrics:
+    def __init__(self, registry: CollectorRegistry, receiver: PatchReceiver) -> None:
+        self._patches = Counter("inspector_worker_patches", "Patches judged.", ["outcome"], registry=registry)
+        for outcome in ("good", "defective", "no_score", "detector_error"):
+            self._patches.labels(outcome)
+        self._seconds = Histogram(
+            "inspector_worker_batch_seconds", "The detector's time a batch.", buckets=SECONDS_BUCKETS, registry=registry
+        )
+        waiting = Gauge("inspector_worker_waiting_patches", "Patches that wait for the detector.", registry=registry)
+        waiting.set_function(lambda: len(receiver.inbox))
+        credit = Gauge("inspector_worker_credit_patches", "The credit that each camera has.", registry=registry)
+        credit.set_function(lambda: receiver.credit)
+
+    def count(self, verdicts: list[Verdict], seconds: float) -> None:
+        self._seconds.observe(seconds)
+        for verdict in verdicts:
+            self._patches.labels(verdict.uninspected or ("defective" if verdict.findings else "good")).inc()
+
+
+def run_worker(
+    config: LineConfig,
+    index: int = 0,
+    on_ready: Callable[[], None] = lambda: None,
+    load_detector: Callable[[LineConfig], Detector] = _load_detector,
+) -> None:
+    """Until SIGINT or SIGTERM. Each worker on a host needs its own `index`, which picks its metrics port."""
+    with serve_metrics(config.worker_metrics_address(index)) as registry:
+        recipe, detector = recipe_hash(config.recipe), load_detector(config)
+        cameras = [config.camera_addresses(name).patches for name in config.camera_names]
+        with (
+            stop_on_signals() as stop,
+            Network(registry) as network,
+            PatchReceiver(network, cameras, recipe, detector.batch_size) as receiver,
+        ):
+            metrics = _Metrics(registry, receiver)
+            log.info("worker %d is ready with recipe %s", index, recipe[:12])
+            on_ready()
+            errors_in_a_row = 0
+            while not stop.is_set():
+                receiver.check()
+                batch = receiver.inbox.take(detector.batch_size, config.workers.batch_wait_seconds, _POLL_SECONDS)
+                if not batch:
+                    continue
+                began_at = time.monotonic()
+                faulthandler.dump_traceback_later(STUCK_SECONDS + config.deadline_seconds, exit=True)
+                verdicts = judge(detector, batch)
+                faulthandler.cancel_dump_traceback_later()
+                seconds = time.monotonic() - began_at
+                receiver.answer(
+                    [(task.camera, verdict) for task, verdict in zip(batch, verdicts, strict=True)], seconds
+                )
+                metrics.count(verdicts, seconds)
+                all_failed = all(verdict.uninspected == "detector_error" for verdict in verdicts)
+                errors_in_a_row = errors_in_a_row + len(batch) if all_failed else 0
+                if errors_in_a_row >= MAX_ERRORS_IN_A_ROW:
+                    raise InputError(f"the detector failed on {errors_in_a_row} patches in a row")

@@ -1,0 +1,43 @@
+"""Running a detector so that no failure reads as good."""
+
+import logging
+from collections.abc import Sequence
+from functools import reduce
+from math import isfinite
+
+from acquisition.lifecycle import RareWarnings
+from acquisition.patch import Box, Finding
+from acquisition.stream.messages import MAX_FINDINGS, Offer, Verdict
+from inspector.detectors.base import Assessment, Detector
+from inspector.worker.inbox import Task
+
+_warnings = RareWarnings(logging.getLogger(__name__))
+
+
+def uninspected(offer: Offer, cause: str) -> Verdict:
+    return Verdict(start=offer.start, number=offer.number, uninspected=cause, findings=[])
+
+
+def judge(detector: Detector, batch: Sequence[Task]) -> list[Verdict]:
+    try:
+        assessments = detector.inspect([task.planes for task in batch])
+        return [_verdict(task.offer, assessment) for task, assessment in zip(batch, assessments, strict=True)]
+    except Exception as error:  # noqa: BLE001  # whatever went wrong, the patch is uninspected
+        _warnings.warn(f"the detector failed: {type(error).__name__}: {error}")
+    if len(batch) == 1:
+        return [uninspected(batch[0].offer, "detector_error")]
+    return [verdict for task in batch for verdict in judge(detector, [task])]  # one bad patch spoils no other
+
+
+def _verdict(offer: Offer, assessment: Assessment) -> Verdict:
+    cause = None if isfinite(assessment.score) else "no_score"
+    return Verdict(start=offer.start, number=offer.number, uninspected=cause, findings=_fewer(assessment.findings))
+
+
+def _fewer(findings: list[Finding]) -> list[Finding]:
+    """In a flood, one box stands for all the weakest findings."""
+    if len(findings) <= MAX_FINDINGS:
+        return findings
+    ranked = sorted(findings, key=lambda finding: -finding.score)
+    kept, rest = ranked[: MAX_FINDINGS - 1], ranked[MAX_FINDINGS - 1 :]
+    return [*kept, rest[0].model_copy(update={"box_px": reduce(Box.union, (finding.box_px for finding in rest))})]
