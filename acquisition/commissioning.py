@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from acquisition.captures import VoidCapture, open_captures
-from acquisition.errors import InputError
+from acquisition.errors import InputError, naming_the_file
 from acquisition.flashes import open_flash_groups
 from acquisition.images import write_cmyk
 from acquisition.separation import lighting_fault, write_flat_field
@@ -37,13 +37,13 @@ def save_flat_field(rig: RigSettings, camera_name: str, path: Path, captures: in
 
 
 def save_prints(rig: RigSettings, camera_name: str, folder: Path, count: int) -> list[Path]:
-    """Write the next `count` whole captures as CMYK TIFF files, named by camera and web row."""
+    """Write the next `count` whole captures as CMYK TIFF files, named by web row and camera."""
     paths: list[Path] = []
     with open_captures(rig, camera_name) as captures:
         while len(paths) < count:
             capture = _next_usable(camera_name, captures.poll, lambda capture: getattr(capture, "cause", None))
             assert not isinstance(capture, VoidCapture)
-            paths.append(folder / f"{camera_name}-{capture.y_px:010d}.tif")
+            paths.append(folder / f"{capture.y_px:010d}-{camera_name}.tif")
             with _writing(paths[-1]):
                 write_cmyk(paths[-1], capture.planes, rig.um_per_px)
     return paths
@@ -61,8 +61,6 @@ def _next_usable(camera_name: str, poll: Callable[[float], T | None], fault_of: 
 
 @contextmanager
 def _writing(path: Path) -> Iterator[None]:
-    try:
+    with naming_the_file(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error

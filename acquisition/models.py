@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 
-from acquisition.errors import InputError
+from acquisition.errors import InputError, naming_the_file
 
 
 class Model(BaseModel):
@@ -39,10 +39,9 @@ def explain(error: ValidationError) -> str:
 
 def read_toml(path: Path, model: type[ModelT]) -> ModelT:
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with naming_the_file(path):
+            content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return model.model_validate(content, context={"folder": path.absolute().parent})
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:

@@ -32,6 +32,7 @@ class Camera:
         random = generator(settings.seed, "camera", index)
         self._flash_drifts = [Drift(random, variance.flash_drift, 500, 50_000) for _ in range(FLASHES)]
 
+        random = generator(settings.camera_seed, "optics", index)
         # Both run to 1 in the frame's corners.
         half_diagonal_px = hypot(settings.frame_width_px, settings.frame_height_px) / 2
         x = (np.arange(settings.frame_width_px) - settings.frame_width_px / 2) / half_diagonal_px

@@ -98,6 +98,7 @@ class Fault(Model):
 class PressSettings(Model):
     design: FilePath | None = None  # without it, a generated wood decor
     design_seed: NonNegativeInt = 0  # apart from `seed`, so that one decor can be printed many times
+    camera_seed: NonNegativeInt = 0  # of lenses, sensors and lamps, so that a flat field holds for every web
     bare_paper: bool = False
     seed: NonNegativeInt = 0
     speed_mm_per_second: PositiveFloat = 20.0

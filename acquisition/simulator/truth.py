@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from acquisition.errors import InputError
+from acquisition.errors import InputError, naming_the_file
 from acquisition.models import Model, explain
 from acquisition.patch import Ink
 from acquisition.simulator.settings import DefectKind
@@ -19,19 +19,15 @@ class TrueDefect(Model):
 
 def append_truth(path: Path, defects: list[TrueDefect]) -> None:
     """One unbuffered write, so that the lines of several processes do not mix."""
-    try:
-        with path.open("ab", buffering=0) as log:
-            log.write("".join(f"{defect.model_dump_json()}\n" for defect in defects).encode())
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    with naming_the_file(path), path.open("ab", buffering=0) as log:
+        log.write("".join(f"{defect.model_dump_json()}\n" for defect in defects).encode())
 
 
 def read_truth(path: Path) -> list[TrueDefect]:
     """In order along the web. A defect that a restarted camera logged again counts once."""
     try:
-        defects = {TrueDefect.model_validate_json(line) for line in path.read_bytes().splitlines()}
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        with naming_the_file(path):
+            defects = {TrueDefect.model_validate_json(line) for line in path.read_bytes().splitlines()}
     except ValidationError as error:
         raise InputError(f"{path}: not a truth log: {explain(error)}") from error
     return sorted(defects, key=lambda defect: (defect.box_mm[1], defect.box_mm[0]))

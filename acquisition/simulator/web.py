@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from acquisition.images import DESIGN_UM_PER_PX
 from acquisition.patch import INKS, Box
-from acquisition.simulator.design import DESIGN_UM_PER_PX, design_planes
+from acquisition.simulator.design import design_planes
 from acquisition.simulator.randomness import Drift, Floats, generator
 from acquisition.simulator.settings import PressSettings
 

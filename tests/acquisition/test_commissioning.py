@@ -23,7 +23,7 @@ def test_the_flat_field_removes_vignetting_and_adds_little_grain(write_press, tm
 def test_prints_are_whole_captures_in_cmyk_with_their_resolution(write_press, tmp_path):
     path = write_press(bare_paper=True, faults=[{"kind": "dead_flash", "first_capture": 1, "last_capture": 1}])
     paths = save_prints(rig_for(path, triggered=False), "camera0", tmp_path / "prints", 2)
-    assert [path.name for path in paths] == ["camera0-0000000007.tif", "camera0-0000000978.tif"]
+    assert [path.name for path in paths] == ["0000000007-camera0.tif", "0000000978-camera0.tif"]
     image = read_image(paths[1])
     assert (image.mode, image.planes.shape, image.um_per_px) == ("CMYK", (4, 512, 512), pytest.approx(43))
 

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from acquisition.images import write_cmyk
-from acquisition.simulator.design import DESIGN_UM_PER_PX
+from acquisition.images import DESIGN_UM_PER_PX, write_cmyk
 from acquisition.simulator.press import Press
 from acquisition.simulator.settings import PressSettings, Variance
 

@@ -3,9 +3,9 @@ import pytest
 from PIL import Image
 
 from acquisition.errors import InputError
-from acquisition.images import write_cmyk
+from acquisition.images import DESIGN_UM_PER_PX, write_cmyk
 from acquisition.simulator.decor import wood_decor
-from acquisition.simulator.design import DESIGN_UM_PER_PX, design_planes
+from acquisition.simulator.design import design_planes
 from acquisition.simulator.settings import PressSettings
 
 

@@ -1,0 +1,116 @@
+"""Commands that work with cameras."""
+
+import tempfile
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from acquisition.errors import InputError, naming_the_file
+from inspector.cli.options import Backbone, Config, Engine, MethodOption, Weights
+
+if TYPE_CHECKING:
+    from acquisition.settings import RigSettings
+    from inspector.config import LineConfig
+
+Producer = Annotated[Path | None, Option(metavar="FILE", help="Another producer or virtual press than the config's.")]
+
+
+def _load(path: Path) -> "LineConfig":
+    from inspector.config import load_config
+
+    return load_config(path)
+
+
+def _rig(config: Path, producer: Path | None) -> "RigSettings":
+    rig = _load(config).rig
+    return rig.model_copy(update={"producer": producer.absolute()}) if producer else rig
+
+
+def demo(
+    design: Annotated[Path | None, Option(metavar="FILE", help="What to print. Without it: a wood decor.")] = None,
+    method: MethodOption = None,
+    seconds: Annotated[float, Option(min=1, max=86_400, help="How long the web runs.")] = 180,
+    summary: Annotated[Path | None, Option(metavar="FILE", help="Write the figures here as JSON.")] = None,
+    keep: Annotated[Path | None, Option(metavar="DIR", help="Keep the recipe and config in this new folder.")] = None,
+    seed: Annotated[int, Option(min=0, help="Another seed prints other defects.")] = 2,
+    backbone: Backbone = None,
+    weights: Weights = None,
+    engine: Engine = "auto",
+) -> None:
+    """Teach a design on the virtual press, then inspect its running web."""
+    started_at = time.time()
+    from inspector.cli.progress import track
+    from inspector.demo.preparation import prepare_line
+    from inspector.demo.running import run_demo
+    from inspector.recipe.teaching import Lesson
+
+    if summary and (summary.is_dir() or not summary.parent.is_dir()):
+        raise InputError(f"{summary}: --summary needs a file name in a folder that exists")
+    if keep:
+        with naming_the_file(keep):
+            keep.mkdir(parents=True)
+    lesson = Lesson(design=design, method=method, backbone=backbone, weights=weights, engine=engine)
+    with tempfile.TemporaryDirectory(prefix="inspector-demo-") as scratch:
+        config = prepare_line(keep.absolute() if keep else Path(scratch), lesson, seconds, seed, track)
+        figures = run_demo(config, seconds, started_at)
+    print(figures.as_text())
+    if summary:
+        with naming_the_file(summary):
+            summary.write_text(figures.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def run(config: Config) -> None:
+    """Run the whole line on this host, until Ctrl-C."""
+    from inspector.supervisor import run_supervisor
+
+    run_supervisor(_load(config))
+
+
+def acquire(config: Config, camera: Annotated[str, Option(metavar="NAME", help="Its name in the config.")]) -> None:
+    """Run one camera's acquisition."""
+    from inspector.acquire import run_camera
+
+    run_camera(_load(config), camera)
+
+
+def worker(config: Config, index: Annotated[int, Option(help="Each worker on a host needs its own.")] = 0) -> None:
+    """Run one inspection worker."""
+    from inspector.worker.service import run_worker
+
+    run_worker(_load(config), index)
+
+
+def serve(config: Config) -> None:
+    """Run the line service, which prints and publishes defects."""
+    from inspector.line.service import run_line
+
+    run_line(_load(config))
+
+
+def flat_field(config: Config, producer: Producer = None) -> None:
+    """Write each camera's `flat_field` file, from bare paper that runs under the cameras."""
+    from acquisition.commissioning import save_flat_field
+
+    rig = _rig(config, producer)
+    paths = {camera.name: camera.flat_field for camera in rig.cameras if camera.flat_field}
+    if not paths:
+        raise InputError(f"{config}: no camera names a flat_field file to write")
+    for name, path in paths.items():
+        save_flat_field(rig, name, path)
+        print(path)
+
+
+def capture(
+    config: Config,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the CMYK TIFF files.")],
+    count: Annotated[int, Option(min=1, max=10_000, help="Captures from each camera.")] = 10,
+    producer: Producer = None,
+) -> None:
+    """Save captures of good print to teach from."""
+    from acquisition.commissioning import save_prints
+
+    rig = _rig(config, producer)
+    for camera in rig.cameras:
+        print(*save_prints(rig, camera.name, out, count), sep="\n")

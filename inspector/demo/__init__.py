@@ -1,0 +1,1 @@
+"""The demo: a whole line on the virtual press."""

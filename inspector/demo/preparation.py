@@ -1,0 +1,99 @@
+"""Commissioning the virtual line as an engineer would a real one: flat fields, good prints, a recipe, a config."""
+
+import logging
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import tomli_w
+
+from acquisition.commissioning import save_flat_field, save_prints
+from acquisition.images import DESIGN_UM_PER_PX, image_files, read_image, write_cmyk
+from acquisition.patch import PATCH_PX
+from acquisition.settings import RigSettings
+from acquisition.simulator.design import design_planes
+from acquisition.simulator.rig import rig_for
+from acquisition.simulator.settings import PressSettings
+from inspector.config import LineConfig, WorkerSettings
+from inspector.progress import Track
+from inspector.recipe.loading import load_detector
+from inspector.recipe.teaching import Lesson, teach
+
+GOOD_CAPTURES = 10  # for each camera: a little over two repeats of the generated decor
+TEACHING_PATCHES = 40
+LOAD = 0.7  # of what the detector can do; the virtual press needs the same cores
+SHORTEST_CAPTURE_SECONDS = 0.4  # the virtual press renders no faster
+DEFECT_SECONDS = 7.0
+
+log = logging.getLogger(__name__)
+
+
+def _write_toml(path: Path, content: Mapping[str, object]) -> Path:
+    path.write_text(tomli_w.dumps(content), encoding="utf-8")
+    return path
+
+
+def _rig(press_file: Path, triggered: bool) -> RigSettings:
+    rig = rig_for(press_file, triggered)
+    cameras = [c.model_copy(update={"flat_field": press_file.parent / f"{c.name}-flat.tif"}) for c in rig.cameras]
+    return rig.model_copy(update={"cameras": cameras})
+
+
+def _teach(folder: Path, printing: dict[str, str], lesson: Lesson, track: Track) -> None:
+    press = PressSettings.model_validate(printing)
+    printed_px = math.ceil(press.web_width_px * press.um_per_px / DESIGN_UM_PER_PX)
+    design = folder / "design.tif"
+    write_cmyk(design, design_planes(press)[:, :, :printed_px], DESIGN_UM_PER_PX)
+
+    log.info("Taking flat fields from bare paper, then good prints, through %d cameras.", press.cameras)
+    paper = rig_for(_write_toml(folder / "bare-paper.toml", {"bare_paper": True}), triggered=False)
+    good = _rig(_write_toml(folder / "good-prints.toml", {**printing, "seed": 1}), triggered=False)
+    for camera in good.cameras:
+        assert camera.flat_field
+        save_flat_field(paper, camera.name, camera.flat_field)
+        save_prints(good, camera.name, folder / "good", GOOD_CAPTURES)
+
+    log.info("Teaching.")
+    lesson = replace(lesson, design=design, good=folder / "good", patches=TEACHING_PATCHES)
+    log.info("Made a %s.", teach(lesson, folder / "recipe", track).summary())
+
+
+def _seconds_a_patch(folder: Path, lesson: Lesson) -> float:
+    detector = load_detector(folder / "recipe", lesson.engine)
+    batch = [read_image(image_files(folder / "good")[0]).planes[:, :PATCH_PX, :PATCH_PX]] * detector.batch_size
+    detector.inspect(batch)  # the first call also builds kernels
+    began_at = time.perf_counter()
+    detector.inspect(batch)
+    return (time.perf_counter() - began_at) / len(batch)
+
+
+def prepare_line(folder: Path, lesson: Lesson, seconds: float, seed: int, track: Track) -> Path:
+    """Gives the config of a line whose web runs for `seconds`, at the pace that this machine can inspect."""
+    printing = {"design": str(lesson.design.absolute())} if lesson.design else {}
+    _teach(folder, printing, lesson, track)
+
+    press = PressSettings.model_validate(printing)
+    patches = press.cameras * rig_for(folder / "good-prints.toml").patches_per_capture
+    capture_seconds = max(patches * _seconds_a_patch(folder, lesson) / LOAD, SHORTEST_CAPTURE_SECONDS)
+    speed = press.capture_pitch_mm / capture_seconds
+    web = {
+        "seed": seed,
+        "speed_mm_per_second": speed,
+        "length_mm": math.ceil(seconds / capture_seconds) * press.capture_pitch_mm - 0.01,
+        "truth_log": "truth.jsonl",
+        "defects": {"spacing_mm": max(speed * DEFECT_SECONDS, 5.0)},
+    }
+    patience_seconds = max(10.0, 4 * capture_seconds)
+    config = LineConfig(
+        recipe=folder / "recipe",
+        rig=_rig(_write_toml(folder / "press.toml", printing | web), triggered=True),
+        workers=WorkerSettings(engine=lesson.engine),
+        deadline_seconds=patience_seconds,
+        drain_seconds=patience_seconds,
+    ).on_free_ports()
+    log.info(
+        "The web is %.0f mm wide and runs at %.1f mm/s, which this machine can inspect.", press.web_width_mm, speed
+    )
+    return _write_toml(folder / "line.toml", config.model_dump(mode="json", exclude_defaults=True))

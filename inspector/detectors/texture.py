@@ -1,0 +1,39 @@
+"""The texture method: every ink of every patch through VGG normalized features and OC-NN-Distance."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from acquisition.patch import Planes
+from inspector.detectors.base import Assessment
+from inspector.detectors.locating import ScoreMap, locate
+from inspector.detectors.texture_model import TextureModel, to_grey
+from inspector.features.engine import Engine
+
+
+class TextureDetector:
+    def __init__(self, model: TextureModel, engine: Engine) -> None:
+        self._levels = model.levels
+        self._views = [view.to(engine.device) for view in model.views]
+        self.engine = engine
+        self.batch_size = math.ceil(engine.batch_planes / len(model.levels))
+
+    @torch.inference_mode()
+    def inspect(self, patches: Sequence[Planes]) -> list[Assessment]:
+        features = self.engine.features(np.concatenate([to_grey(patch, self._levels) for patch in patches]))
+        # All work is queued before the first copy back, which waits for the device.
+        queued = [torch.stack(model.scores(model.view.windows(features, len(self._levels)))) for model in self._views]
+        results = [(model.view, maps.cpu().numpy()) for model, maps in zip(self._views, queued, strict=True)]
+        peaks = np.max([maps[0].max(axis=(1, 2, 3)) for _, maps in results], axis=0)
+        assessments = []
+        for index, (patch, peak) in enumerate(zip(patches, peaks.tolist(), strict=True)):
+            if not math.isfinite(peak):
+                assessments.append(Assessment(math.nan, []))
+            elif peak <= 1:
+                assessments.append(Assessment(peak, []))
+            else:
+                score_maps = [ScoreMap(view, *maps[:, index]) for view, maps in results]
+                assessments.append(Assessment(peak, locate(score_maps, patch.shape[1], patch.shape[2])))
+        return assessments

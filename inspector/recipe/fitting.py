@@ -1,0 +1,70 @@
+"""Fitting one view of the texture model to the features of the teaching patches."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from inspector.classifiers.ocnn import Training, decision_threshold, train
+from inspector.classifiers.thresholds import calibrated_threshold
+from inspector.classifiers.whitening import conditional_whitening
+from inspector.detectors.texture_model import Judge, ViewModel, Whitening, at_rim, direction
+from inspector.detectors.views import ZONES, View, zones
+
+# The paper's weight decay and plain gradient descent do not separate windows this small, and its ρ of 0.001
+# would leave three samples in each tail.
+TRAINING = Training(epochs=150, learning_rate=1e-2, weight_decay=2e-3, optimizer=torch.optim.Adam, rho=0.4)
+CLASS_SAMPLES = 3000
+NOISE_SAMPLES = 256
+TOUCHED_LEVELS = 6  # a synthetic defect is a known outlier where it changes the ink by this much,
+SEEN_DISTANCE = 8.0  # and moves the whitened features this far
+LEAST_THRESHOLD = 6.0  # for noiseless images, whose good windows all score 0
+
+
+class Windows(NamedTuple):
+    """Each (patches, rows, columns, inks, channels)."""
+
+    training: Tensor
+    held_out: Tensor
+    noise: Tensor
+    defective: Tensor  # the first training patches again, with synthetic defects
+
+
+def _fit_whitening(windows: Tensor) -> Whitening:
+    zone, mean = zones(windows), windows.mean(dim=0)
+    means = torch.stack([mean[zone == number].mean(dim=0) for number in range(ZONES)])
+    return Whitening(means, conditional_whitening((windows - means[zone]).flatten(0, 2)))
+
+
+def _spread_out(samples: Tensor, most: int) -> Tensor:
+    return samples[:: len(samples) // most + 1]
+
+
+def _fit_judge(good: Tensor, noise: Tensor, known_outliers: Tensor) -> Judge:
+    """The reference class is the oddest good windows: those that the distance alone would take for defects."""
+    good = good.flatten(0, 3)
+    reference = direction(good[good.norm(dim=1).topk(min(CLASS_SAMPLES, len(good))).indices])
+    outliers = [_spread_out(noise.flatten(0, 3), NOISE_SAMPLES), _spread_out(known_outliers, CLASS_SAMPLES)]
+    network = train(reference, [direction(samples) for samples in outliers if len(samples)], TRAINING)
+    outputs = network(reference)
+    threshold = decision_threshold(outputs, TRAINING.nu)
+    return Judge(network.hidden, network.output, threshold, outputs.median().clamp(min=threshold + 1e-3))
+
+
+def _peaks(judge: Judge, surprise: Tensor) -> Tensor:
+    """(patches, 2, inks, 2): each patch's highest scores inside its rim, and anywhere."""
+    scores = torch.stack([judge.scores(patch) for patch in surprise])
+    return torch.stack([scores[:, ~at_rim(surprise)].amax(dim=1), scores.amax(dim=(1, 2))], dim=1)
+
+
+def fit_view(view: View, windows: Windows, changes: Tensor) -> tuple[ViewModel, Tensor]:
+    """Also gives each held-out patch's score. `changes` is by how many levels the synthetic defects moved each pixel."""
+    whitening = _fit_whitening(windows.training)
+    training, held_out, noise, defective = map(whitening.surprise, windows)
+    change = changes.unflatten(3, (-1, view.width_px)).unflatten(2, (-1, view.height_px)).amax(dim=(3, 5))
+    touched = change.permute(0, 2, 3, 1).to(training.device) >= TOUCHED_LEVELS
+    seen = (defective - training[: len(defective)]).norm(dim=-1) > SEEN_DISTANCE
+    judge = _fit_judge(training, noise, defective[touched & seen])
+    peaks = _peaks(judge, held_out)
+    thresholds = calibrated_threshold(peaks, _peaks(judge, training)).clamp(min=LEAST_THRESHOLD)
+    return ViewModel(view, whitening, judge, thresholds), (peaks / thresholds).flatten(1).amax(dim=1)

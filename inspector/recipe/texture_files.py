@@ -1,0 +1,40 @@
+"""The texture model and its backbone as safetensors files."""
+
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from inspector.detectors.texture_model import Judge, TextureModel, ViewModel, Whitening
+from inspector.detectors.views import View
+from inspector.features.backbone import BLOCKS, Backbone
+from inspector.recipe.manifest import Manifest
+from inspector.recipe.store import read_file
+
+BACKBONE_FILE = "backbone.safetensors"
+MODEL_FILE = "texture.safetensors"
+
+
+def texture_files(backbone: Backbone, model: TextureModel) -> dict[str, bytes]:
+    tensors = {"levels": torch.from_numpy(model.levels)}
+    tensors |= {f"activation_range.{index}": limit for index, limit in enumerate(model.activation_ranges)}
+    for part in model.views:
+        own = {**part.whitening._asdict(), **part.judge._asdict(), "thresholds": part.thresholds}
+        tensors |= {f"{part.view.name}.{key}": tensor.cpu().contiguous() for key, tensor in own.items()}
+    return {BACKBONE_FILE: safetensors.torch.save(backbone.tensors), MODEL_FILE: safetensors.torch.save(tensors)}
+
+
+def read_texture(folder: Path, manifest: Manifest) -> tuple[Backbone, TextureModel]:
+    backbone = Backbone.from_tensors(safetensors.torch.load(read_file(folder, manifest, BACKBONE_FILE)), folder)
+    tensors = safetensors.torch.load(read_file(folder, manifest, MODEL_FILE))
+    views = [
+        ViewModel(
+            view,
+            Whitening(*(tensors[f"{view.name}.{key}"] for key in Whitening._fields)),
+            Judge(*(tensors[f"{view.name}.{key}"] for key in Judge._fields)),
+            tensors[f"{view.name}.thresholds"],
+        )
+        for view in map(View._make, manifest.texture.views)
+    ]
+    ranges = [tensors[f"activation_range.{index}"] for index in range(sum(map(len, BLOCKS[backbone.name])))]
+    return backbone, TextureModel(tensors["levels"].numpy(), ranges, views)
