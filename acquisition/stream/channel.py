@@ -102,7 +102,9 @@ class Channel:
 
     def send(self, message: Message, planes: Planes | None = None, peer: bytes = b"") -> bool:
         """False if the peer is gone or not reading. The planes are not copied, so they must never change."""
-        frames = [*([peer] if self._listens else []), encode(message), *([] if planes is None else [planes.data])]
+        frames: list[bytes | memoryview] = [peer, encode(message)] if self._listens else [encode(message)]
+        if planes is not None:
+            frames.append(planes.data)
         try:
             self.socket.send_multipart(frames, zmq.NOBLOCK, copy=False)
         except zmq.ZMQError as error:

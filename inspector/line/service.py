@@ -19,6 +19,8 @@ from inspector.outputs.text import TextOutput
 from inspector.outputs.zeromq import EventPublisher
 
 STATUS_SECONDS = 0.5
+# After a restart, cameras deliver what they held at once, and PUB drops it unless subscribers are back by then.
+SUBSCRIBERS_SECONDS = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -82,12 +84,13 @@ def run_line(config: LineConfig, on_ready: Callable[[], None] = lambda: None) ->
         account = Account(config)
         outputs: list[Output] = [
             EventPublisher(network.context, config.events_address),
-            TextOutput(sys.stdout, account.mm_per_px),
+            TextOutput(sys.stdout.fileno(), account.mm_per_px),
             LineMetrics(account, registry),
         ]
         for output in outputs:
             stack.enter_context(closing(output))
         service = _LineService(config, network, account, outputs)
+        time.sleep(SUBSCRIBERS_SECONDS)
         log.info("the line service publishes events on tcp://%s", config.events_address)
         on_ready()
         while not stop.is_set():

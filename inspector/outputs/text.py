@@ -1,13 +1,14 @@
 """Events as lines for a person to read."""
 
 from dataclasses import dataclass
-from typing import TextIO
 
 from inspector.outputs.events import DefectEvent, Event, StatusEvent, UninspectedEvent
+from inspector.outputs.printer import Printer
 
 # An uninspected span is printed once it has stopped growing, and at intervals while it has not.
 _QUIET_SECONDS = 2.0
 _LONGEST_SECONDS = 10.0
+_BRIDGED_PX = 4096  # under overload, inspected and uninspected patches alternate
 
 
 @dataclass
@@ -19,8 +20,8 @@ class _Span:
 
 
 class TextOutput:
-    def __init__(self, stream: TextIO, mm_per_px: float) -> None:
-        self._stream = stream
+    def __init__(self, file_descriptor: int, mm_per_px: float) -> None:
+        self._printer = Printer(file_descriptor)
         self._mm_per_px = mm_per_px
         self._spans: dict[tuple[str, str], _Span] = {}
 
@@ -34,25 +35,25 @@ class TextOutput:
                 quiet = event.time - span.grown_at > _QUIET_SECONDS
                 if event.final or quiet or event.time - span.first.time > _LONGEST_SECONDS:
                     self._end_span(key)
-            if event.final:
+            if event.final and event.patches_captured:  # a failed start ends with its own line alone
                 self._account(event)
 
     def close(self) -> None:
-        self._stream.flush()
+        self._printer.close()
 
     def _defect(self, event: DefectEvent) -> None:
         x, y, width, height = event.box_mm
         if event.opened:
-            self._print(
+            self._printer.print(
                 f"defect {event.id}: {event.kind}, ink {event.ink or '-'}, x {x:.2f} mm, y {y:.2f} mm, "
                 f"{width:.2f} x {height:.2f} mm, score {event.score:.2f}"
             )
         if event.absorbed_ids:
-            self._print(f"merged {', '.join(map(str, event.absorbed_ids))} into {event.id}")
+            self._printer.print(f"merged {', '.join(map(str, event.absorbed_ids))} into {event.id}")
 
     def _uninspected(self, event: UninspectedEvent) -> None:
         key, box = (event.camera, event.cause), event.box_px
-        if (span := self._spans.get(key)) and (box.y > span.bottom_px or box.bottom < span.top_px):
+        if (span := self._spans.get(key)) and max(box.y - span.bottom_px, span.top_px - box.bottom) > _BRIDGED_PX:
             self._end_span(key)
         span = self._spans.setdefault(key, _Span(event, box.y, box.bottom, event.time))
         span.top_px, span.bottom_px = min(span.top_px, box.y), max(span.bottom_px, box.bottom)
@@ -61,20 +62,17 @@ class TextOutput:
     def _end_span(self, key: tuple[str, str]) -> None:
         span, (camera, cause) = self._spans.pop(key), key
         top, bottom = span.top_px * self._mm_per_px, span.bottom_px * self._mm_per_px
-        self._print(f"uninspected: camera {camera}, y {top:.2f} to {bottom:.2f} mm, {cause}")
+        self._printer.print(f"uninspected: camera {camera}, y {top:.2f} to {bottom:.2f} mm, {cause}")
 
     def _account(self, status: StatusEvent) -> None:
         causes = ", ".join(f"{count} {cause}" for cause, count in sorted(status.patches_uninspected_by_cause.items()))
-        self._print(
+        self._printer.print(
             f"patches: {status.patches_captured} captured, {status.patches_inspected} inspected, "
             f"{status.patches_uninspected} uninspected{f' ({causes})' if causes else ''}; defects: {status.defects}"
         )
         areas = ", ".join(f"{status.area_m2[state]:.6f} {state}" for state in ("good", "defective", "uninspected"))
-        self._print(f"square metres: {areas}")
+        self._printer.print(f"square metres: {areas}")
         if status.latency_p99_seconds is not None:
-            self._print(
+            self._printer.print(
                 f"speed: {status.megapixels_per_second:.2f} Mpx/s, p99 latency {status.latency_p99_seconds:.3f} s"
             )
-
-    def _print(self, line: str) -> None:
-        print(line, file=self._stream, flush=True)

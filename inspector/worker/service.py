@@ -10,12 +10,12 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from acquisition.errors import InputError
 from acquisition.lifecycle import stop_on_signals
 from acquisition.metrics import SECONDS_BUCKETS, serve_metrics
-from acquisition.patch import INKS
 from acquisition.stream.channel import Network
 from acquisition.stream.messages import Verdict
 from inspector.config import LineConfig
 from inspector.detectors.base import Detector
-from inspector.recipe.store import recipe_hash
+from inspector.recipe import loading
+from inspector.recipe.store import read_manifest, recipe_hash
 from inspector.worker.receiver import PatchReceiver
 from inspector.worker.verdicts import judge
 
@@ -29,9 +29,9 @@ log = logging.getLogger(__name__)
 
 
 def _load_detector(config: LineConfig) -> Detector:
-    from inspector.recipe.loading import load_detector  # imports torch
-
-    return load_detector(config.recipe, config.workers.engine, config.workers.threads_each, inks=len(INKS))
+    if mismatch := read_manifest(config.recipe).optics.mismatch("CMYK", (config.rig.um_per_px,) * 2):
+        raise InputError(f"{config.recipe}: each capture {mismatch}")
+    return loading.load_detector(config.recipe, config.workers.engine, config.workers.threads_each)
 
 
 class _Metrics:
