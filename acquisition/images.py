@@ -13,7 +13,7 @@ from PIL import ExifTags, ImageOps, UnidentifiedImageError
 from PIL import Image as Pillow
 
 from acquisition.errors import InputError
-from acquisition.patch import Planes
+from acquisition.patch import Planes, to_planes
 
 Mode = Literal["CMYK", "RGB", "grey"]
 
@@ -41,7 +41,7 @@ class Image:
         """One plane, as dark as the inks are together."""
         if len(self.planes) == 1:
             return self.planes
-        return np.rint(np.tensordot(_DARKNESS, self.planes, 1)).clip(0, 255).astype(np.uint8)[None]
+        return to_planes(np.tensordot(_DARKNESS, self.planes, 1))[None]
 
 
 def separate_rgb(rgb: NDArray[np.uint8]) -> Planes:
@@ -118,7 +118,7 @@ def _decode(file: Pillow.Image) -> Image:
     if file.mode == "CMYK":
         return Image(np.stack([np.asarray(band) for band in file.split()]), "CMYK", um_per_px)
     if file.mode.startswith("I;16"):
-        return Image(255 - np.rint(np.asarray(file) / np.float32(257)).astype(np.uint8)[None], "grey", um_per_px)
+        return Image(255 - to_planes(np.asarray(file) / np.float32(257))[None], "grey", um_per_px)
     grey = file.mode in ("1", "L", "LA")
     if file.has_transparency_data:  # where a design is transparent, the paper shows
         file = Pillow.alpha_composite(Pillow.new("RGBA", file.size, "white"), file.convert("RGBA"))

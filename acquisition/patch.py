@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from acquisition.models import Model
 
@@ -19,6 +19,11 @@ Kind = Literal[
 
 # Shape (inks, rows, columns); 0 is bare paper and 255 solid ink.
 Planes = NDArray[np.uint8]
+
+
+def to_planes(levels: ArrayLike) -> Planes:
+    """Rounded and clipped to 8 bits."""
+    return np.asarray(np.rint(levels).clip(0, 255), np.uint8)
 
 
 class Box(NamedTuple):

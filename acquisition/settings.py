@@ -29,7 +29,7 @@ class CameraSettings(Model):
     serial_number: str
     x_mm: float  # where its first column lies across the web
     dark_levels: list[Level] | None = None  # grey level without light, one a band
-    flat_field: FilePath | None = None  # what `save_flat_field` wrote
+    flat_field: FilePath | None = None  # what `inspector flat-field` wrote
 
 
 class FeatureNames(Model):

@@ -63,7 +63,7 @@ class Result:
 class Inspector:
     def __init__(self, recipe: Path, engine: EngineName = "auto") -> None:
         self._optics = read_manifest(recipe).optics
-        self._detector = load_detector(recipe, engine)
+        self.detector = load_detector(recipe, engine)
 
     def inspect_paths(self, paths: Iterable[Path], track: Track = silently) -> Iterator[Result]:
         """Files, and the images in folders. What cannot be read is uninspected, and the rest goes on."""
@@ -83,11 +83,11 @@ class Inspector:
         if mismatch := self._optics.mismatch(image.mode, image.um_per_px):
             return Result(name, cause=mismatch)
         boxes = [box for box, _ in tile(*image.planes.shape[1:])]
-        size = self._detector.batch_size
+        size = self.detector.batch_size
         scores: list[float] = []
         findings: list[tuple[Box, Finding]] = []
         for batch in track([boxes[start : start + size] for start in range(0, len(boxes), size)], name):
-            assessments = self._detector.inspect([box.cut(image.planes) for box in batch])
+            assessments = self.detector.inspect([box.cut(image.planes) for box in batch])
             for box, assessment in zip(batch, assessments, strict=True):
                 scores.append(assessment.score)
                 findings += [(box, finding) for finding in assessment.findings]

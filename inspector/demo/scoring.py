@@ -16,17 +16,17 @@ class Tally(NamedTuple):
     false_alarms: list[Box]
 
 
-def _locates(report: Box, defect: TrueDefect, mm_per_px: float) -> bool:
-    box = Box(*(round(mm / mm_per_px) for mm in defect.box_mm))
-    tight = report.width <= 2 * box.width + LOOSEST_PX and report.height <= 2 * box.height + LOOSEST_PX
-    return tight and report.near(box, SLACK_PX)
+def locates(report: Box, defect: Box) -> bool:
+    tight = report.width <= 2 * defect.width + LOOSEST_PX and report.height <= 2 * defect.height + LOOSEST_PX
+    return tight and report.near(defect, SLACK_PX)
 
 
 def tally(reports: Sequence[Box], truth: Sequence[TrueDefect], end_mm: float, mm_per_px: float) -> Tally:
     """Defects count as injected once they have wholly passed the cameras, which is at `end_mm`."""
+    boxes = {defect: Box(*(round(mm / mm_per_px) for mm in defect.box_mm)) for defect in truth}
     injected = [defect for defect in truth if defect.box_mm[1] + defect.box_mm[3] <= end_mm]
     return Tally(
         injected,
-        [defect for defect in injected if not any(_locates(report, defect, mm_per_px) for report in reports)],
-        [report for report in reports if not any(_locates(report, defect, mm_per_px) for defect in truth)],
+        [defect for defect in injected if not any(locates(report, boxes[defect]) for report in reports)],
+        [report for report in reports if not any(locates(report, box) for box in boxes.values())],
     )

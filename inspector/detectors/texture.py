@@ -10,7 +10,7 @@ from acquisition.patch import Planes
 from inspector.detectors.base import Assessment
 from inspector.detectors.locating import ScoreMap, locate
 from inspector.detectors.texture_model import TextureModel, to_grey
-from inspector.features.engine import Engine
+from inspector.features.engine import Engine, Features
 
 
 class TextureDetector:
@@ -20,9 +20,13 @@ class TextureDetector:
         self.engine = engine
         self.batch_size = math.ceil(engine.batch_planes / len(model.levels))
 
-    @torch.inference_mode()
     def inspect(self, patches: Sequence[Planes]) -> list[Assessment]:
-        features = self.engine.features(np.concatenate([to_grey(patch, self._levels) for patch in patches]))
+        return self.assess(patches, self.features(patches))
+
+    def features(self, patches: Sequence[Planes]) -> Features:
+        return self.engine.features(np.concatenate([to_grey(patch, self._levels) for patch in patches]))
+
+    def assess(self, patches: Sequence[Planes], features: Features) -> list[Assessment]:
         # All work is queued before the first copy back, which waits for the device.
         queued = [torch.stack(model.scores(model.view.windows(features, len(self._levels)))) for model in self._views]
         results = [(model.view, maps.cpu().numpy()) for model, maps in zip(self._views, queued, strict=True)]

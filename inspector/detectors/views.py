@@ -22,10 +22,10 @@ class View(NamedTuple):
 
     def windows(self, features: Features, inks: int) -> Tensor:
         """(patches, rows, columns, inks, channels). The square root makes their spread nearly Gaussian."""
-        cells = features[self.pool - 1].unflatten(0, (-1, inks))
+        cells = torch.unflatten(features[self.pool - 1], 0, (-1, inks))
         tall, wide = self.height_px // CELL_PX[self.pool - 1], self.width_px // CELL_PX[self.pool - 1]
         if tall * wide > 1:
-            cells = cells.unflatten(3, (-1, wide)).unflatten(2, (-1, tall)).mean(dim=(3, 5))
+            cells = torch.unflatten(torch.unflatten(cells, 3, (-1, wide)), 2, (-1, tall)).mean(dim=(3, 5))
         return cells.permute(0, 2, 3, 1, 4).contiguous().sqrt()
 
 

@@ -63,7 +63,7 @@ class Fp32Engine:
         self._network = Network(backbone, self.device, torch.float32)
 
     def features(self, planes: Planes) -> Features:
-        return _joined([self._network.features(plane) for plane in torch.tensor(planes).split(1)])
+        return _joined([self._network.features(plane) for plane in torch.tensor(planes)[:, None]])
 
 
 class CudaEngine:

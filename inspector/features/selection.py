@@ -10,19 +10,24 @@ from inspector.features.engine import Engine
 from inspector.features.floating import CudaEngine, Fp32Engine
 from inspector.features.int8 import Int8Engine
 
+_NEEDS = {"cuda": "a CUDA device, and torch finds none", "int8": "an x86-64 CPU with AVX2"}
 
-def _has_int8() -> bool:
-    """Elsewhere oneDNN would fall back on kernels that are far slower than fp32."""
-    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+def available_engines() -> list[EngineName]:
+    """The fastest first. Without AVX2, oneDNN's int8 kernels would be far slower than fp32."""
+    usable: dict[EngineName, bool] = {
+        "cuda": torch.cuda.is_available(),
+        "int8": torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512"),
+        "fp32": True,
+    }
+    return [name for name in usable if usable[name]]
 
 
 def resolve_engine(name: EngineName) -> EngineName:
     if name == "auto":
-        return "cuda" if torch.cuda.is_available() else "int8" if _has_int8() else "fp32"
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("the cuda engine was asked for, but torch finds no CUDA device")
-    if name == "int8" and not _has_int8():
-        raise InputError("the int8 engine needs an x86-64 CPU with AVX2; use fp32")
+        return available_engines()[0]
+    if name not in available_engines():
+        raise InputError(f"the {name} engine needs {_NEEDS[name]}")
     return name
 
 

@@ -58,10 +58,10 @@ def _peaks(judge: Judge, surprise: Tensor) -> Tensor:
 
 
 def fit_view(view: View, windows: Windows, changes: Tensor) -> tuple[ViewModel, Tensor]:
-    """Also gives each held-out patch's score. `changes` is by how many levels the synthetic defects moved each pixel."""
+    """Also gives each held-out patch's score. `changes` is how far the synthetic defects moved each pixel."""
     whitening = _fit_whitening(windows.training)
     training, held_out, noise, defective = map(whitening.surprise, windows)
-    change = changes.unflatten(3, (-1, view.width_px)).unflatten(2, (-1, view.height_px)).amax(dim=(3, 5))
+    change = changes.unfold(2, view.height_px, view.height_px).unfold(3, view.width_px, view.width_px).amax(dim=(4, 5))
     touched = change.permute(0, 2, 3, 1).to(training.device) >= TOUCHED_LEVELS
     seen = (defective - training[: len(defective)]).norm(dim=-1) > SEEN_DISTANCE
     judge = _fit_judge(training, noise, defective[touched & seen])

@@ -33,7 +33,7 @@ def gather_sources(design: Path | None, good: Path | None, um_per_px: float | No
         raise InputError("nothing to teach from: give --design, --good or both")
     files = image_files(good) if good else []
     first = read_image(files[0]) if files else None
-    pixel_um = (um_per_px, um_per_px) if um_per_px else first and first.um_per_px
+    pixel_um = (um_per_px, um_per_px) if um_per_px else first.um_per_px if first else None
     if design is None:
         assert first is not None
         return Sources(Optics(modes=[first.mode], um_per_px=pixel_um), None, files)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from acquisition.patch import Planes
+from acquisition.patch import Planes, to_planes
 
 PITCH_PX = 64  # one defect in each square of this side
 
@@ -74,4 +74,4 @@ def with_defects(planes: Planes, rng: Generator, streaks: bool) -> Planes:
             canvas = np.zeros((PITCH_PX, PITCH_PX), np.uint8)
             blur_px = _SHAPES[rng.integers(len(_SHAPES))](canvas, rng)
             square += _blend(square, canvas, blur_px, rng)
-    return np.rint(result).astype(np.uint8)
+    return to_planes(result)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from acquisition.patch import PATCH_PX, Planes
+from acquisition.patch import PATCH_PX, Planes, to_planes
 from inspector.choices import EngineName
 from inspector.detectors.texture_model import TextureModel, full_size, to_grey
 from inspector.detectors.views import VIEWS
@@ -33,10 +33,7 @@ def _level_tables(patches: list[Planes]) -> Planes:
     low, high = np.quantile(np.stack(patches)[:, :, ::3, ::3], [1e-4, 1 - 1e-4], axis=(0, 2, 3))
     span = np.clip(2 * (high - low), LEAST_SPAN_LEVELS, 255)
     start = np.clip((low + high - span) / 2, 0, 255 - span)
-    tables: Planes = (
-        np.rint(255 - (np.arange(256) - start[:, None]) * 255 / span[:, None]).clip(0, 255).astype(np.uint8)
-    )
-    return tables
+    return to_planes(255 - (np.arange(256) - start[:, None]) * 255 / span[:, None])
 
 
 def _liveliest_crops(greys: list[Planes]) -> Planes:
@@ -45,7 +42,7 @@ def _liveliest_crops(greys: list[Planes]) -> Planes:
     planes = np.concatenate(greys)[:, : count * RANGE_PX, : count * RANGE_PX]
     crops = planes.reshape(-1, count, RANGE_PX, count, RANGE_PX).swapaxes(2, 3).reshape(-1, RANGE_PX, RANGE_PX)
     order = np.argsort(-crops[:, ::3, ::3].std(axis=(1, 2)))
-    return crops[order[np.rint(np.geomspace(1, len(order), RANGE_PLANES)).astype(int) - 1]]
+    return np.stack([crops[order[round(rank) - 1]] for rank in np.geomspace(1, len(order), RANGE_PLANES)])
 
 
 def teach_texture(

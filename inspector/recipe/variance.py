@@ -5,16 +5,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from acquisition.patch import Planes
+from acquisition.patch import Planes, to_planes
 
 Floats = NDArray[np.float32]
 
 GAIN_DRIFT = 0.025  # standard deviations, of each ink
 OFFSET_DRIFT_LEVELS = 1.5
-
-
-def _to_levels(planes: NDArray[np.floating]) -> Planes:
-    return np.rint(planes).clip(0, 255).astype(np.uint8)
 
 
 def _blurred(planes: Floats, blur_px: float) -> Floats:
@@ -24,16 +20,16 @@ def _blurred(planes: Floats, blur_px: float) -> Floats:
 def drifted(planes: Planes, rng: Generator) -> Planes:
     """The same print at another time. A few prints in a row show less drift of inks and lamps than a shift does."""
     each_ink = (len(planes), 1, 1)
-    return _to_levels(planes * rng.normal(1, GAIN_DRIFT, each_ink) + rng.normal(0, OFFSET_DRIFT_LEVELS, each_ink))
+    return to_planes(planes * rng.normal(1, GAIN_DRIFT, each_ink) + rng.normal(0, OFFSET_DRIFT_LEVELS, each_ink))
 
 
 def printed(design: Planes, rng: Generator) -> Planes:
     """The design as some press and camera might show it. Each call draws another press, as ours is unknown."""
     inks = len(design)
     each_ink = (inks, 1, 1)
-    cover = design / np.float32(255)
+    nominal = design / 255
     dot_gain = rng.uniform(0, 0.9) + rng.normal(0, 0.08, each_ink)
-    cover = (cover + dot_gain * cover * (1 - cover)).clip(0, 1).astype(np.float32)
+    cover = (nominal + dot_gain * nominal * (1 - nominal)).clip(0, 1).astype(np.float32)
     grain = rng.uniform(0, 0.2) * np.sqrt(cover * (1 - cover)) * rng.standard_normal(cover.shape, np.float32)
     cover = _blurred((cover + grain).clip(0, 1).astype(np.float32), rng.uniform(0.3, 1.2))
     # Between coverage and optical density, whichever the camera's separation comes nearer to.
@@ -42,7 +38,7 @@ def printed(design: Planes, rng: Generator) -> Planes:
     cross_talk = np.eye(inks) + rng.uniform(0, 0.1) * rng.standard_normal((inks, inks))
     noise_mix = rng.uniform(0, 3) * (np.eye(inks) + 0.3 * rng.standard_normal((inks, inks)))
     noise = np.tensordot(noise_mix, rng.standard_normal(cover.shape, np.float32), 1)
-    return _to_levels(np.tensordot(cross_talk, level, 1) + noise)
+    return to_planes(np.tensordot(cross_talk, level, 1) + noise)
 
 
 def _levels_and_grain(patches: list[Planes]) -> tuple[Floats, Floats, Floats]:
@@ -55,7 +51,7 @@ def _levels_and_grain(patches: list[Planes]) -> tuple[Floats, Floats, Floats]:
 
 def printed_like(designs: list[Planes], prints: list[Planes], rng: Generator) -> list[Planes]:
     """Patches of the design, given the tone and the grain of good prints."""
-    softened = [_to_levels(_blurred(design.astype(np.float32), 0.8)) for design in designs]
+    softened = [to_planes(_blurred(design.astype(np.float32), 0.8)) for design in designs]
     design_mean, design_spread, design_grain = _levels_and_grain(softened)
     print_mean, print_spread, print_grain = _levels_and_grain(prints)
     gain = print_spread / design_spread.clip(min=1)
@@ -66,5 +62,5 @@ def printed_like(designs: list[Planes], prints: list[Planes], rng: Generator) ->
         grain = _blurred(rng.standard_normal(design.shape, np.float32), 0.5)
         grain /= (grain - _blurred(grain, 2)).std()
         tone = (design - design_mean[:, None, None]) * gain[:, None, None] + print_mean[:, None, None]
-        rendered.append(_to_levels(tone + np.tensordot(grain_mix, grain, 1)))
+        rendered.append(to_planes(tone + np.tensordot(grain_mix, grain, 1)))
     return rendered

@@ -1,0 +1,56 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that skips, unless it needs a GPU")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("needs a CUDA device")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips") and not item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"skipped, which --no-skips forbids: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def inspector():
+    """Runs the installed command."""
+
+    def run(*arguments, **options):
+        command = [Path(sys.executable).with_name("inspector"), *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def backbone():
+    """Pretrained, from the hub."""
+    from inspector.features.backbone import find_backbone
+
+    return find_backbone(None, None)
+
+
+@pytest.fixture(scope="session")
+def demo(inspector, tmp_path_factory):
+    """One short run of the whole demo. Its recipe and good prints serve other tests too."""
+    folder = tmp_path_factory.mktemp("demo") / "kept"
+    summary = folder.with_name("summary.json")
+    run = inspector("demo", "--method", "texture", "--seconds", 25, "--summary", summary, "--keep", folder)
+    assert run.returncode == 0, run.stderr
+    return SimpleNamespace(run=run, folder=folder, recipe=folder / "recipe", summary=json.loads(summary.read_text()))
