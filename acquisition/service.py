@@ -34,7 +34,7 @@ def run_acquisition(rig: RigSettings, source: Source, on_ready: Callable[[], Non
             "inspector_camera_last_capture_timestamp_seconds", "When it last captured.", ["camera"], registry=registry
         )
         frames_lost = 0
-        log.info("camera %s is acquiring", source.camera)
+        log.info("acquiring")
         on_ready()
         while not stop.is_set():
             sender.check()

@@ -9,7 +9,7 @@ from torch import Tensor
 # so it is extrapolated; a patch has about a hundred such scores.
 EXCEEDANCE = 1e-6
 LOWER, UPPER = 0.25, 0.85  # the fit ignores the highest patches, so a stray defect in a good print does not blind it
-LEAST_SCALE = 0.03  # of the peaks' level
+LEAST_SCALE = 0.05  # of the peaks' level
 RECURRING_MARGIN = 1.3
 
 

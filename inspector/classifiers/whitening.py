@@ -20,7 +20,7 @@ def conditional_whitening(centred: Tensor) -> Tensor:
     spread = spread.clamp(min=max(QUIET_CHANNEL_SHARE * float(spread.mean()), 1e-3))
     correlation = covariance / spread / spread[:, None]
     # Few samples for many features understate the small eigenvalues.
-    correlation.diagonal().add_(RIDGE + inks * channels / samples)
+    correlation.fill_diagonal_(1 + RIDGE + inks * channels / samples)
     precision = torch.linalg.inv(correlation)
     blocks = []
     for ink in range(inks):

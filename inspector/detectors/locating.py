@@ -46,6 +46,7 @@ def _regions(score: NDArray[np.float32], explained: Mask, view: View) -> Iterato
     free = ~_grown(explained, reach, reach).reshape(rows, view.height_px // GRID_PX, columns, -1).any(axis=(1, 3))
     seeds = free & (score > 1)
     if view.height_px > view.width_px:  # a streak runs on through the stretches that a finer view saw too
+        seeds[1:-1] |= np.minimum.reduce([score[:-2], score[1:-1], score[2:]]) > 1  # longer than any spot
         free |= _grown(seeds, rows, 0)
     _, labels = cv2.connectedComponents((free & (score > OUTLINE_SCORE)).view(np.uint8))
     for label in np.unique(labels[seeds]):

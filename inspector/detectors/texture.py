@@ -9,26 +9,27 @@ import torch
 from acquisition.patch import Planes
 from inspector.detectors.base import Assessment
 from inspector.detectors.locating import ScoreMap, locate
-from inspector.detectors.texture_model import TextureModel, to_grey
+from inspector.detectors.texture_model import TextureModel
 from inspector.features.engine import Engine, Features
 
 
 class TextureDetector:
     def __init__(self, model: TextureModel, engine: Engine) -> None:
-        self._levels = model.levels
+        self._greys = model.greys
+        self._inks = len(model.greys.usual)
         self._views = [view.to(engine.device) for view in model.views]
         self.engine = engine
-        self.batch_size = math.ceil(engine.batch_planes / len(model.levels))
+        self.batch_size = math.ceil(engine.batch_planes / self._inks)
 
     def inspect(self, patches: Sequence[Planes]) -> list[Assessment]:
         return self.assess(patches, self.features(patches))
 
     def features(self, patches: Sequence[Planes]) -> Features:
-        return self.engine.features(np.concatenate([to_grey(patch, self._levels) for patch in patches]))
+        return self.engine.features(np.concatenate([self._greys.of(patch) for patch in patches]))
 
     def assess(self, patches: Sequence[Planes], features: Features) -> list[Assessment]:
         # All work is queued before the first copy back, which waits for the device.
-        queued = [torch.stack(model.scores(model.view.windows(features, len(self._levels)))) for model in self._views]
+        queued = [torch.stack(model.scores(model.view.windows(features, self._inks))) for model in self._views]
         results = [(model.view, maps.cpu().numpy()) for model, maps in zip(self._views, queued, strict=True)]
         peaks = np.max([maps[0].max(axis=(1, 2, 3)) for _, maps in results], axis=0)
         assessments = []

@@ -3,31 +3,15 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
-import numpy as np
 import torch
 from torch import Tensor
 
-from acquisition.patch import PATCH_PX, Planes
 from inspector.classifiers.ocnn import Network, is_reference
+from inspector.detectors.greys import Greys
 from inspector.detectors.views import INNER_ZONE, View, zones
 
 DIRECTION_LENGTH = 4.0  # of the network's input, beside a constant 1 that stands in for the biases it lacks
 LEAST_WEIGHT = 0.25  # of a window that the network takes for one of the design's own features
-
-
-def full_size(planes: Planes) -> Planes:
-    """A patch of a small image is mirrored out."""
-    _, rows, columns = planes.shape
-    if rows == columns == PATCH_PX:
-        return planes
-    return np.pad(planes, ((0, 0), (0, PATCH_PX - rows), (0, PATCH_PX - columns)), "symmetric")
-
-
-def to_grey(planes: Planes, levels: Planes) -> Planes:
-    """A patch as VGG sees it: dark ink on white, stretched by each ink's table."""
-    pairs = zip(full_size(planes), levels, strict=True)
-    return np.stack([cv2.LUT(plane, table) for plane, table in pairs]).view(np.uint8)
 
 
 class Whitening(NamedTuple):
@@ -89,6 +73,6 @@ class ViewModel:
 
 @dataclass(frozen=True)
 class TextureModel:
-    levels: Planes  # inks × 256: the grey that VGG sees for each level of ink
+    greys: Greys
     activation_ranges: list[Tensor]
     views: list[ViewModel]

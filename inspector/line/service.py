@@ -91,7 +91,7 @@ def run_line(config: LineConfig, on_ready: Callable[[], None] = lambda: None) ->
             stack.enter_context(closing(output))
         service = _LineService(config, network, account, outputs)
         time.sleep(SUBSCRIBERS_SECONDS)
-        log.info("the line service publishes events on tcp://%s", config.events_address)
+        log.info("publishing events on tcp://%s", config.events_address)
         on_ready()
         while not stop.is_set():
             service.step()

@@ -14,10 +14,12 @@ from inspector.detectors.views import ZONES, View, zones
 # The paper's weight decay and plain gradient descent do not separate windows this small, and its ρ of 0.001
 # would leave three samples in each tail.
 TRAINING = Training(epochs=150, learning_rate=1e-2, weight_decay=2e-3, optimizer=torch.optim.Adam, rho=0.4)
+TAIL_QUANTILE = 0.9  # of the patches, so that a stray defect in one of them is left out
+GAUSSIAN_PEAK = 4.5  # standard deviations, among the windows of a patch
 CLASS_SAMPLES = 3000
 NOISE_SAMPLES = 256
 TOUCHED_LEVELS = 6  # a synthetic defect is a known outlier where it changes the ink by this much,
-SEEN_DISTANCE = 8.0  # and moves the whitened features this far
+SEEN_DISTANCE = 6.0  # and moves the whitened features this far
 LEAST_THRESHOLD = 6.0  # for noiseless images, whose good windows all score 0
 
 
@@ -30,10 +32,16 @@ class Windows(NamedTuple):
     defective: Tensor  # the first training patches again, with synthetic defects
 
 
-def _fit_whitening(windows: Tensor) -> Whitening:
+def _fit_whitening(windows: Tensor) -> tuple[Whitening, Tensor]:
+    """Also gives the windows' surprise."""
     zone, mean = zones(windows), windows.mean(dim=0)
     means = torch.stack([mean[zone == number].mean(dim=0) for number in range(ZONES)])
-    return Whitening(means, conditional_whitening((windows - means[zone]).flatten(0, 2)))
+    matrix = conditional_whitening((windows - means[zone]).flatten(0, 2))
+    surprise = Whitening(means, matrix).surprise(windows)
+    # A channel that only the design's strongest features wake has a small variance and a long tail.
+    peaks = torch.quantile(torch.linalg.vector_norm(surprise, torch.inf, dim=(1, 2)), TAIL_QUANTILE, dim=0)
+    tails = (torch.maximum(peaks, peaks.mean(dim=0)) / GAUSSIAN_PEAK).clamp(min=1)
+    return Whitening(means, matrix / tails.flatten()), surprise.div_(tails)
 
 
 def _spread_out(samples: Tensor, most: int) -> Tensor:
@@ -51,20 +59,20 @@ def _fit_judge(good: Tensor, noise: Tensor, known_outliers: Tensor) -> Judge:
     return Judge(network.hidden, network.output, threshold, outputs.median().clamp(min=threshold + 1e-3))
 
 
-def _peaks(judge: Judge, surprise: Tensor) -> Tensor:
-    """(patches, 2, inks, 2): each patch's highest scores inside its rim, and anywhere."""
-    scores = torch.stack([judge.scores(patch) for patch in surprise])
-    return torch.stack([scores[:, ~at_rim(surprise)].amax(dim=1), scores.amax(dim=(1, 2))], dim=1)
+def _peaks(scores: Tensor) -> Tensor:
+    """(patches, 2, inks, scores): each patch's highest inside its rim, and anywhere."""
+    return torch.stack([scores[:, ~at_rim(scores)].amax(dim=1), scores.amax(dim=(1, 2))], dim=1)
 
 
 def fit_view(view: View, windows: Windows, changes: Tensor) -> tuple[ViewModel, Tensor]:
     """Also gives each held-out patch's score. `changes` is how far the synthetic defects moved each pixel."""
-    whitening = _fit_whitening(windows.training)
-    training, held_out, noise, defective = map(whitening.surprise, windows)
+    whitening, training = _fit_whitening(windows.training)
+    held_out, noise, defective = map(whitening.surprise, windows[1:])
     change = changes.unfold(2, view.height_px, view.height_px).unfold(3, view.width_px, view.width_px).amax(dim=(4, 5))
     touched = change.permute(0, 2, 3, 1).to(training.device) >= TOUCHED_LEVELS
     seen = (defective - training[: len(defective)]).norm(dim=-1) > SEEN_DISTANCE
     judge = _fit_judge(training, noise, defective[touched & seen])
-    peaks = _peaks(judge, held_out)
-    thresholds = calibrated_threshold(peaks, _peaks(judge, training)).clamp(min=LEAST_THRESHOLD)
+    peaks = _peaks(torch.stack([judge.scores(patch) for patch in held_out]))
+    # The network has learned the training patches' features, so only their plain distance says how odd they are.
+    thresholds = calibrated_threshold(peaks, _peaks(training.norm(dim=-1, keepdim=True))).clamp(min=LEAST_THRESHOLD)
     return ViewModel(view, whitening, judge, thresholds), (peaks / thresholds).flatten(1).amax(dim=1)

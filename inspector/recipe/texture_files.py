@@ -5,6 +5,7 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
+from inspector.detectors.greys import Greys
 from inspector.detectors.texture_model import Judge, TextureModel, ViewModel, Whitening
 from inspector.detectors.views import View
 from inspector.features.backbone import BLOCKS, Backbone
@@ -16,7 +17,7 @@ MODEL_FILE = "texture.safetensors"
 
 
 def texture_files(backbone: Backbone, model: TextureModel) -> dict[str, bytes]:
-    tensors = {"levels": torch.from_numpy(model.levels)}
+    tensors = {f"greys.{key}": torch.tensor(levels) for key, levels in model.greys._asdict().items()}
     tensors |= {f"activation_range.{index}": limit for index, limit in enumerate(model.activation_ranges)}
     for part in model.views:
         own = {**part.whitening._asdict(), **part.judge._asdict(), "thresholds": part.thresholds}
@@ -37,4 +38,5 @@ def read_texture(folder: Path, manifest: Manifest) -> tuple[Backbone, TextureMod
         for view in map(View._make, manifest.texture.views)
     ]
     ranges = [tensors[f"activation_range.{index}"] for index in range(sum(map(len, BLOCKS[backbone.name])))]
-    return backbone, TextureModel(tensors["levels"].numpy(), ranges, views)
+    greys = Greys(*(tensors[f"greys.{key}"].numpy() for key in Greys._fields))
+    return backbone, TextureModel(greys, ranges, views)

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from acquisition.patch import PATCH_PX, Planes, to_planes
+from acquisition.patch import PATCH_PX, Planes
 from inspector.choices import EngineName
-from inspector.detectors.texture_model import TextureModel, full_size, to_grey
+from inspector.detectors.greys import Greys, full_size
+from inspector.detectors.texture_model import TextureModel
 from inspector.detectors.views import VIEWS
 from inspector.features.backbone import Backbone
 from inspector.features.int8 import activation_ranges
@@ -21,19 +22,10 @@ from inspector.recipe.synthetic import shuffled, with_defects
 
 DEFECTIVE_SHARE = 3 / 8  # of the training patches go through VGG again, with synthetic defects
 STREAK_EVERY = 4
-LEAST_SPAN_LEVELS = 64
 RANGE_PLANES = 16
 RANGE_PX = 96
 
 log = logging.getLogger(__name__)
-
-
-def _level_tables(patches: list[Planes]) -> Planes:
-    """Stretches each ink so that good print fills half of the grey range, and leaves the rest to defects."""
-    low, high = np.quantile(np.stack(patches)[:, :, ::3, ::3], [1e-4, 1 - 1e-4], axis=(0, 2, 3))
-    span = np.clip(2 * (high - low), LEAST_SPAN_LEVELS, 255)
-    start = np.clip((low + high - span) / 2, 0, 255 - span)
-    return to_planes(255 - (np.arange(256) - start[:, None]) * 255 / span[:, None])
 
 
 def _liveliest_crops(greys: list[Planes]) -> Planes:
@@ -55,17 +47,17 @@ def teach_texture(
     changes = torch.from_numpy(np.abs(np.stack(defective).astype(np.int16) - np.stack(clean)))
     groups = [training, held_out, [shuffled(training[0], rng)], defective]
 
-    levels = _level_tables(training)
-    greys = [to_grey(patch, levels) for group in groups for patch in group]
+    inks, levels = len(training[0]), Greys.fit(training)
+    greys = [levels.of(patch) for group in groups for patch in group]
     ranges = activation_ranges(backbone, _liveliest_crops(greys[: len(training)]))
     engine = make_engine(engine_name, backbone, ranges)
-    step = max(1, engine.batch_planes // len(levels))
+    step = max(1, engine.batch_planes // inks)
     batches = [np.concatenate(greys[start : start + step]) for start in range(0, len(greys), step)]
     features = [engine.features(batch) for batch in track(batches, f"{backbone.name} features ({engine.name})")]
 
     views, scores = [], []
     for view in track(VIEWS, "OC-NN-Distance and thresholds"):
-        windows = torch.cat([view.windows(batch, len(levels)) for batch in features])
+        windows = torch.cat([view.windows(batch, inks) for batch in features])
         bounds = pairwise(accumulate(map(len, groups), initial=0))
         model, held_out_scores = fit_view(view, Windows(*(windows[start:end] for start, end in bounds)), changes)
         views.append(model)

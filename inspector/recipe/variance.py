@@ -9,8 +9,9 @@ from acquisition.patch import Planes, to_planes
 
 Floats = NDArray[np.float32]
 
-GAIN_DRIFT = 0.025  # standard deviations, of each ink
-OFFSET_DRIFT_LEVELS = 1.5
+GAIN_DRIFT = 0.035  # standard deviations, of each ink
+OFFSET_DRIFT_LEVELS = 3.0
+REGISTER_DRIFT_PX = 0.7
 
 
 def _blurred(planes: Floats, blur_px: float) -> Floats:
@@ -18,9 +19,13 @@ def _blurred(planes: Floats, blur_px: float) -> Floats:
 
 
 def drifted(planes: Planes, rng: Generator) -> Planes:
-    """The same print at another time. A few prints in a row show less drift of inks and lamps than a shift does."""
+    """The same print at another time. A few prints in a row show less drift than a shift does."""
     each_ink = (len(planes), 1, 1)
-    return to_planes(planes * rng.normal(1, GAIN_DRIFT, each_ink) + rng.normal(0, OFFSET_DRIFT_LEVELS, each_ink))
+    moved = planes.astype(np.float32)
+    for plane, pattern in zip(moved, _blurred(moved, 1), strict=True):  # the cameras' noise stays where it is
+        shift = np.c_[np.eye(2), rng.normal(0, REGISTER_DRIFT_PX, 2)]
+        plane += cv2.warpAffine(pattern, shift, plane.shape[::-1], None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT) - pattern
+    return to_planes(moved * rng.normal(1, GAIN_DRIFT, each_ink) + rng.normal(0, OFFSET_DRIFT_LEVELS, each_ink))
 
 
 def printed(design: Planes, rng: Generator) -> Planes:

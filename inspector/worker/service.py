@@ -69,7 +69,7 @@ def run_worker(
             PatchReceiver(network, cameras, recipe, detector.batch_size) as receiver,
         ):
             metrics = _Metrics(registry, receiver)
-            log.info("worker %d is ready with recipe %s", index, recipe[:12])
+            log.info("ready with recipe %s", recipe[:12])
             on_ready()
             errors_in_a_row = 0
             while not stop.is_set():

@@ -27,7 +27,7 @@ def test_the_finest_view_draws_the_box_and_deep_halos_add_nothing():
 
 def test_a_streak_runs_through_what_a_finer_view_saw():
     maps = blank()
-    maps["pool1"].scores[20, 9, 2] = 2
+    maps["pool1"].scores[4::8, 9, 2] = 2
     maps["streak"].scores[:, 9, 2] = 2
     assert (Box(72, 0, 8, PATCH_PX), "Y") in found(maps)
 

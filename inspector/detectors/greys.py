@@ -1,0 +1,54 @@
+"""A patch as VGG sees it: each ink dark on white, levelled and stretched."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.patch import PATCH_PX, Planes
+
+# A flash that is a few percent off moves a whole plane by several levels. So much is taken out of each patch;
+# a larger shift is left for the model to see.
+MOST_SHIFT_LEVELS = 20
+LEAST_SPAN_LEVELS = 64
+
+
+def full_size(planes: Planes) -> Planes:
+    """A patch of a small image is mirrored out."""
+    _, rows, columns = planes.shape
+    if rows == columns == PATCH_PX:
+        return planes
+    return np.pad(planes, ((0, 0), (0, PATCH_PX - rows), (0, PATCH_PX - columns)), "symmetric")
+
+
+def _shifts(planes: Planes, usual: NDArray[np.float64]) -> NDArray[np.float64]:
+    means = np.array([cv2.mean(plane)[0] for plane in planes])
+    return np.asarray(np.clip(means - usual, -MOST_SHIFT_LEVELS, MOST_SHIFT_LEVELS))
+
+
+class Greys(NamedTuple):
+    """Levels of each ink."""
+
+    usual: NDArray[np.float64]  # a patch's mean
+    white: NDArray[np.float64]
+    black: NDArray[np.float64]
+
+    @classmethod
+    def fit(cls, patches: list[Planes]) -> "Greys":
+        """Good print fills half of the grey range, and leaves the rest to defects."""
+        usual = np.median([patch.mean(axis=(1, 2)) for patch in patches], axis=0)
+        levelled = np.stack([patch[:, ::3, ::3] - _shifts(patch, usual)[:, None, None] for patch in patches])
+        low, high = np.quantile(levelled, [1e-4, 1 - 1e-4], axis=(0, 2, 3))
+        span = np.clip(2 * (high - low), LEAST_SPAN_LEVELS, 255 + 2 * MOST_SHIFT_LEVELS)
+        white = np.clip((low + high - span) / 2, -MOST_SHIFT_LEVELS, 255 + MOST_SHIFT_LEVELS - span)
+        return cls(usual, white, white + span)
+
+    def of(self, planes: Planes) -> Planes:
+        planes = full_size(planes)
+        gains = 255 / (self.black - self.white)
+        offsets = 255 + gains * (self.white + _shifts(planes, self.usual))
+        greys = np.empty(planes.shape, np.uint8)
+        for plane, gain, offset, grey in zip(planes, gains, offsets, greys, strict=True):
+            cv2.addWeighted(plane, -gain, plane, 0, offset, grey)
+        return greys
