@@ -1,22 +1,24 @@
 """The kinds of print defect. A kind is a function from a `Site` to a `Flaw`, entered in `KINDS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil, floor
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from acquisition.images import DESIGN_UM_PER_PX
 from acquisition.patch import INKS, Box, Ink
 from acquisition.simulator.randomness import Floats
-from acquisition.simulator.settings import DefectKind
+from acquisition.simulator.settings import DefectKind, Severity
 from acquisition.simulator.web import Web
 
 _TURTLE_LINE_PX = 8
 _SMEARED_INK = 0.5
 _FAINTEST = 0.05  # a footprint ends here, so that its box holds nothing invisible
 _TRACK_STEP_PX = 64  # a nozzle's track is straight over this length
+_SPECK_PX = 2
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,18 @@ class Site:
     ink: int
     x_px: float  # its centre
     y_px: float
-    size_px: int  # its longer side
+    size_px: int  # its longer side; along the web for a web-wide kind
     random: np.random.Generator
+    severity: Severity = field(default_factory=Severity)
 
     def box(self, width: int, height: int) -> Box:
         return Box(round(self.x_px - width / 2), round(self.y_px - height / 2), width, height)
+
+    def across_the_web(self) -> Box:
+        return self.box(1, self.size_px)._replace(x=0, width=self.web.width_px)
+
+    def either_way(self, least: float, most: float) -> float:
+        return self.random.uniform(least, most) * (1 if self.random.random() < 0.5 else -1)
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Flaw:
     box: Box
     footprint: Callable[[Box], Floats]  # of any part of the box
     target: Callable[[Box, Floats], Floats | float]  # of that part and its good coverage
+    nozzle: int | None = None
 
     def print_on(self, coverage: Floats, area: Box) -> None:
         """Changes `coverage`, which lies at `area`. The two must overlap."""
@@ -49,9 +59,9 @@ class Flaw:
         good = _cut(coverage, area, part)
         good += self.footprint(part) * (self.target(part, good) - good)
 
-    def contrast(self, good: Floats) -> float:
-        """The mean change of coverage over the footprint, given the good coverage of the box."""
-        return float(np.average(np.abs(self.target(self.box, good) - good), weights=self.footprint(self.box)))
+    def contrast(self, part: Box, good: Floats) -> float:
+        """The mean change of coverage over the footprint in a part of the box, given its good coverage."""
+        return float(np.average(np.abs(self.target(part, good) - good), weights=self.footprint(part)))
 
 
 def _cut(plane: Floats, area: Box, part: Box) -> Floats:
@@ -124,25 +134,81 @@ def smear(site: Site) -> Flaw:
     return _stamp(site, shape.astype(np.float32), lambda _part, good: np.minimum(good + _SMEARED_INK, 1))
 
 
-def nozzle(site: Site) -> Flaw:
-    """One column of the design is missing, and wanders with the print."""
-    web, stretch = site.web, site.box(1, site.size_px)
-    dead = round(float(web.nozzle_at(site.ink, site.x_px - 0.5, site.y_px)))
+def speck(site: Site) -> Flaw:
+    return _stamp(site, np.ones((_SPECK_PX, _SPECK_PX), np.float32), _solid)
+
+
+def _nearest_nozzle(site: Site) -> int:
+    return round(float(site.web.nozzle_at(site.ink, site.x_px - 0.5, site.y_px)))
+
+
+def _track_box(site: Site, *nozzles: float) -> Box:
+    """Holds these columns of the design, which wander with the print."""
+    stretch = site.box(1, site.size_px)
     rows = np.linspace(stretch.y, stretch.bottom - 1, site.size_px // _TRACK_STEP_PX + 2)
-    left = floor(web.track_px(site.ink, dead - 1, rows).min()) + 1
-    right = ceil(web.track_px(site.ink, dead + 1, rows).max())
+    left = floor(site.web.track_px(site.ink, min(nozzles) - 1, rows).min()) + 1
+    right = ceil(site.web.track_px(site.ink, max(nozzles) + 1, rows).max())
+    return Box(left, stretch.y, max(right - left, 1), stretch.height)
+
+
+def _track(site: Site, number: float, part: Box) -> Floats:
+    """The share of each pixel that this nozzle prints."""
+    nozzles = site.web.nozzle_at(site.ink, np.arange(part.x, part.right), np.arange(part.y, part.bottom)[:, None])
+    return np.asarray(np.clip(1 - np.abs(nozzles - number), 0, 1), np.float32)
+
+
+def nozzle(site: Site) -> Flaw:
+    """One column of the design is missing."""
+    dead = _nearest_nozzle(site)
+    return Flaw(_track_box(site, dead), lambda part: _track(site, dead, part), _bare, dead)
+
+
+def deflected_nozzle(site: Site) -> Flaw:
+    """One column of the design is missing, and its ink lands on top of a neighbour's."""
+    bent = _nearest_nozzle(site)
+    shift = site.severity.shift_nozzles or site.either_way(1, 2)
+    shift_px = shift * DESIGN_UM_PER_PX / 1000 / site.web.mm_per_px
 
     def footprint(part: Box) -> Floats:
-        nozzles = web.nozzle_at(site.ink, np.arange(part.x, part.right), np.arange(part.y, part.bottom)[:, None])
-        return np.asarray(np.clip(1 - np.abs(nozzles - dead), 0, 1), np.float32)
+        return _track(site, bent, part) + _track(site, bent + shift, part)
 
-    return Flaw(Box(left, stretch.y, max(right - left, 1), stretch.height), footprint, _bare)
+    def target(part: Box, good: Floats) -> Floats:
+        doubled = np.minimum(good + site.web.coverage(site.ink, part, (shift_px, 0)), 1)
+        return np.asarray(doubled * _track(site, bent + shift, part) / footprint(part).clip(1e-6), np.float32)
+
+    return Flaw(_track_box(site, bent, bent + shift), footprint, target, bent)
+
+
+def _everywhere(part: Box) -> Floats:
+    return np.ones((part.height, part.width), np.float32)
+
+
+def density(site: Site) -> Flaw:
+    """The ink is lighter or darker across the web: briefly for banding, and for long for a drift."""
+    box, strength = site.across_the_web(), site.severity.strength
+    factor = 1 + site.either_way(0.2, 0.4) if strength is None else strength
+    ramp_px = max((site.severity.ramp_mm or 0) / site.web.mm_per_px, 1)
+
+    def footprint(part: Box) -> Floats:
+        ramp = np.minimum((np.arange(part.y, part.bottom) - box.y + 1) / ramp_px, 1)
+        return _everywhere(part) * ramp.astype(np.float32)[:, None]
+
+    return Flaw(box, footprint, lambda _part, good: np.minimum(good * factor, 1))
+
+
+def misregistration(site: Site) -> Flaw:
+    angle, distance_mm = site.random.uniform(0, 2 * np.pi), site.random.uniform(0.2, 0.5)
+    x_mm, y_mm = site.severity.shift_mm or (distance_mm * np.cos(angle), distance_mm * np.sin(angle))
+    shift_px = x_mm / site.web.mm_per_px, y_mm / site.web.mm_per_px
+    return Flaw(site.across_the_web(), _everywhere, lambda part, _good: site.web.coverage(site.ink, part, shift_px))
 
 
 class Kind(NamedTuple):
     make: Callable[[Site], Flaw]
     elongation: float = 1  # a random one is this many times as long as the size drawn for it
     inks: tuple[Ink, ...] = INKS  # of a random one
+    sizes_mm: tuple[float, float] | None = None  # of a random one, in place of the press file's
+    contrast_share: float = 1  # of `min_contrast`; a faint change shows when it covers much
 
 
 KINDS: dict[DefectKind, Kind] = {
@@ -152,4 +218,9 @@ KINDS: dict[DefectKind, Kind] = {
     "void": Kind(void),
     "smear": Kind(smear, elongation=3),
     "nozzle": Kind(nozzle, elongation=20),
+    "deflected_nozzle": Kind(deflected_nozzle, elongation=20, contrast_share=0.8),
+    "speck": Kind(speck, inks=("K",), sizes_mm=(0.04, 0.04)),  # its size is in pixels, whatever is drawn
+    "banding": Kind(density, sizes_mm=(0.3, 3), contrast_share=0.2),
+    "drift": Kind(density, sizes_mm=(10, 100), contrast_share=0.2),
+    "misregistration": Kind(misregistration, sizes_mm=(10, 100), contrast_share=0.08),
 }

@@ -34,7 +34,9 @@ class Press:
             return []
         area = device.field_of_view(number)
         coverages = [self._web.coverage(ink, area) for ink in range(len(INKS))]
-        for defect in self._schedule.between(area.y, area.bottom):
+        defects = self._schedule.between(area.y, area.bottom)
+        # Misregistration prints its ink anew, which would wipe out the defects before it.
+        for defect in sorted(defects, key=lambda defect: defect.kind != "misregistration"):
             if defect.flaw.box.near(area):
                 defect.flaw.print_on(coverages[defect.ink], area)
         bands = reflectance(coverages, area, self.settings)

@@ -13,11 +13,22 @@ CAPTURE_OVERLAP_PX = 40  # rows that all flashes of two successive captures see,
 CLEARANCE_MM = 3.0  # between random defects
 MAX_SPOT_MM = 50.0  # the footprint of a spot is held in memory whole
 
-DefectKind = Literal["square", "turtle", "drop", "void", "smear", "nozzle"]
+DefaultKind = Literal["square", "turtle", "drop", "void", "smear", "nozzle"]
+WebWideKind = Literal["banding", "drift", "misregistration"]
+DefectKind = Literal[DefaultKind, "deflected_nozzle", "speck", WebWideKind]
+WEB_WIDE_KINDS = get_args(WebWideKind)
+_LONG_KINDS = ("nozzle", "deflected_nozzle", "drift", "misregistration")
+_KINDS_WITH_KEY = {
+    "strength": ("banding", "drift"),
+    "ramp_mm": ("drift",),
+    "shift_mm": ("misregistration",),
+    "shift_nozzles": ("deflected_nozzle",),
+}
 FaultKind = Literal[
     "dropped_frame", "incomplete_frame", "lost_camera", "defocus", "weak_flash", "dead_flash", "saturation"
 ]
 Share = Annotated[float, Field(ge=0, le=0.9)]
+Shift = Annotated[float, Field(ge=-10, le=10)]
 
 
 class Variance(Model):
@@ -40,23 +51,50 @@ class Variance(Model):
     read_noise_levels: float = Field(default=0.5, ge=0, le=50)
 
 
-class PlacedDefect(Model):
+class Severity(Model):
+    """How bad a print fault is. A strength or shift that is not given is drawn from the seed."""
+
+    strength: float | None = Field(default=None, ge=0, le=20)  # a factor on the ink's coverage
+    ramp_mm: NonNegativeFloat | None = None  # the length over which it builds up
+    shift_mm: tuple[Shift, Shift] | None = None
+    shift_nozzles: float | None = None
+
+
+class PlacedDefect(Severity):
     kind: DefectKind
-    x_mm: NonNegativeFloat  # its centre, as the cameras see it
+    x_mm: NonNegativeFloat = 0  # its centre, as the cameras see it
     y_mm: NonNegativeFloat
-    size_mm: float = Field(default=0.7, ge=0.04, le=1_000_000)  # its longer side
+    size_mm: float = Field(default=0.7, ge=0.04, le=1_000_000)  # its longer side; along the web for a web-wide kind
     ink: Ink = "K"
+    repeat_mm: float | None = Field(default=None, ge=1)
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
-        if self.kind != "nozzle" and self.size_mm > MAX_SPOT_MM:
+        if self.kind not in _LONG_KINDS and self.size_mm > MAX_SPOT_MM:
             raise ValueError(f"a {self.kind} is at most {MAX_SPOT_MM:g} mm")
+        return self
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if "x_mm" not in self.model_fields_set and self.kind not in WEB_WIDE_KINDS:
+            raise ValueError(f"a {self.kind} needs x_mm")
+        for key, kinds in _KINDS_WITH_KEY.items():
+            if getattr(self, key) is not None and self.kind not in kinds:
+                raise ValueError(f"a {self.kind} has no {key}")
+        if self.kind == "speck" and self.ink != "K":
+            raise ValueError("a speck is black")
+        if self.shift_nozzles is not None and not 1 <= abs(self.shift_nozzles) <= 2:
+            raise ValueError("shift_nozzles must be 1 to 2, or -1 to -2")
+        if self.ramp_mm is not None and self.ramp_mm > self.size_mm:
+            raise ValueError(f"ramp_mm is longer than size_mm ({self.size_mm:g})")
+        if self.repeat_mm is not None and self.repeat_mm <= self.size_mm:
+            raise ValueError(f"repeat_mm must be longer than size_mm ({self.size_mm:g})")
         return self
 
 
 class DefectSettings(Model):
     spacing_mm: PositiveFloat | None = None  # one random defect in each such length of web
-    kinds: tuple[DefectKind, ...] = Field(default=get_args(DefectKind), min_length=1)
+    kinds: tuple[DefectKind, ...] = Field(default=get_args(DefaultKind), min_length=1)
     min_size_mm: float = Field(default=0.3, ge=0.04)
     max_size_mm: float = Field(default=1.2, le=10)
     min_contrast: Share = 0.25

@@ -14,13 +14,14 @@ class TrueDefect(Model):
     kind: DefectKind
     ink: Ink
     box_mm: tuple[float, float, float, float]  # x, y, width and height on the web, as the cameras see it
-    size_mm: float  # the longer side
+    size_mm: float  # the longer side; along the web for a web-wide kind
+    nozzle: int | None = None  # if one is dead or deflected: its column of the repeated design
 
 
 def append_truth(path: Path, defects: list[TrueDefect]) -> None:
     """One unbuffered write, so that the lines of several processes do not mix."""
     with naming_the_file(path), path.open("ab", buffering=0) as log:
-        log.write("".join(f"{defect.model_dump_json()}\n" for defect in defects).encode())
+        log.write("".join(f"{defect.model_dump_json(exclude_none=True)}\n" for defect in defects).encode())
 
 
 def read_truth(path: Path) -> list[TrueDefect]:

@@ -18,6 +18,7 @@ class Web:
 
     def __init__(self, settings: PressSettings) -> None:
         self.mm_per_px = settings.mm_per_px
+        self.width_px = settings.web_width_px
         self._design = np.zeros((len(INKS), 1, 1), np.uint8) if settings.bare_paper else design_planes(settings)
         self._nozzles_per_px = settings.um_per_px / DESIGN_UM_PER_PX
         self._centre_px = settings.web_width_px / 2
@@ -40,15 +41,15 @@ class Web:
         origin_px, nozzles_per_px = self._head(ink, y_px)
         return (np.asarray(x_px, np.float64) - origin_px) * nozzles_per_px
 
-    def track_px(self, ink: int, nozzle: int, y_px: ArrayLike) -> NDArray[np.float64]:
+    def track_px(self, ink: int, nozzle: float, y_px: ArrayLike) -> NDArray[np.float64]:
         """The x at which a nozzle's print appears."""
         origin_px, nozzles_per_px = self._head(ink, y_px)
         return origin_px + nozzle / nozzles_per_px
 
-    def coverage(self, ink: int, area: Box) -> Floats:
-        """How much of an ink lies on each pixel, from 0 to 1."""
-        y = np.arange(area.y, area.bottom)[:, None]
-        columns = self.nozzle_at(ink, np.arange(area.x, area.right), y)
+    def coverage(self, ink: int, area: Box, shift_px: tuple[float, float] = (0, 0)) -> Floats:
+        """How much of an ink lies on each pixel, from 0 to 1, if it lands `shift_px` from where it should."""
+        y = np.arange(area.y, area.bottom)[:, None] - shift_px[1]
+        columns = self.nozzle_at(ink, np.arange(area.x, area.right) - shift_px[0], y)
         rows = (y - self._stretch_along.integral(y) - self._register_y_px[ink].at(y)) * self._nozzles_per_px
 
         # Cut the window out first: float32 maps are precise only near their origin.

@@ -8,12 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acquisition.errors import InputError
+from acquisition.images import DESIGN_UM_PER_PX, write_cmyk
 from acquisition.patch import INKS, Box
-from acquisition.simulator.settings import DefectKind
+from acquisition.simulator.settings import DefaultKind, DefectKind, PlacedDefect
 from acquisition.simulator.truth import read_truth
 
 MM_PER_PX = 0.043
-KINDS = get_args(DefectKind)
+KINDS = get_args(DefaultKind)
 # Sharp and noiseless, so that a difference is the defect alone, but with the print far out of place.
 MOVING = {"wander_mm": 3, "register_mm": 0.3, "stretch_along": 0.005, "stretch_across": 0.005}
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=15)
@@ -113,6 +114,111 @@ def test_a_random_defect_must_change_the_print(small_press, tint):
 
     assert printed(20, 255, 20, 20) == ({(True, "M"), (False, "C"), (False, "Y"), (False, "K")}, 24)
     assert printed(0, 0, 0, 0) == ({(False, ink) for ink in INKS}, 24)
+
+
+def test_a_seed_keeps_its_defects(small_press):
+    defects = small_press(seed=1, defects={"spacing_mm": 6}).defects_between(0, 36)
+    assert [(defect.ink, *box_px(defect)) for defect in defects] == [
+        ("K", 34, 38, 25, 25),
+        ("Y", 232, 187, 38, 35),
+        ("K", 329, 354, 9, 9),
+        ("Y", 128, 467, 20, 25),
+        ("K", 231, 594, 22, 68),
+        ("M", 271, 733, 2, 69),
+    ]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in get_args(DefectKind) if kind not in KINDS])
+def test_random_print_faults_show_where_the_truth_says(small_press, kind):
+    rig = {"only": MOVING, "flash_travel_px": 0, "frame_height_px": 384, "capture_pitch_mm": 384 * MM_PER_PX}
+    press, clean = small_press(**rig, defects={"spacing_mm": 384 * MM_PER_PX, "kinds": [kind]}), small_press(**rig)
+    defects = press.defects_between(0, 4 * 384 * MM_PER_PX)
+    assert [defect.kind for defect in defects] == 4 * [kind]
+    for number, defect in enumerate(defects):
+        assert changed_box(*change(press, clean, defect.ink, number)) == pytest.approx(box_px(defect), abs=1)
+        assert kind != "banding" or 0.3 <= defect.size_mm <= 3.05
+        assert kind != "speck" or (defect.ink, *box_px(defect)[2:]) == ("K", 2, 2)
+
+
+@pytest.mark.parametrize("shift", [-2, -1, 1.5, 2])
+def test_a_deflected_nozzle_is_a_light_line_beside_a_dark_one(small_press, tint, shift):
+    rig = {"only": {}, "design": tint(0, 0, 0, 60), "um_per_px": DESIGN_UM_PER_PX}
+    placed = {"kind": "deflected_nozzle", "x_mm": 5.1, "y_mm": 50, "size_mm": 200, "shift_nozzles": shift}
+    press = small_press(**rig, defects={"placed": [placed]})
+    across = change(press, small_press(**rig), "K", 3)[0].mean(axis=0)
+    assert across.argmax() == press.defects_between(0, 1)[0].nozzle == 120
+    assert np.average(np.arange(len(across)), weights=across.clip(None, 0)) == pytest.approx(120 + shift, abs=0.1)
+
+
+@pytest.mark.parametrize(("kind", "size_mm"), [("banding", 2), ("drift", 500)])
+@pytest.mark.parametrize("strength", [0, 0.5, 1.5])
+def test_a_change_of_density_prints_like_another_tint(small_press, tint, kind, size_mm, strength):
+    placed = {"kind": kind, "y_mm": 4, "size_mm": size_mm, "ink": "M", "strength": strength}
+    press = small_press(only={}, design=tint(50, 100, 0, 0), defects={"placed": [placed]})
+    difference, _ = change(press, small_press(only={}, design=tint(50, int(100 * strength), 0, 0)), "M", 0)
+    assert np.abs(difference[80:105]).max() <= 1
+    assert press.defects_between(0, 9)[0].size_mm == pytest.approx(size_mm, abs=0.05)
+
+
+def test_a_fade_ramps_in_holds_and_ends(small_press, tint):
+    rig = {"only": {}, "capture_pitch_mm": 1000}
+    fade = {"kind": "drift", "y_mm": 11_000, "size_mm": 20_000, "ink": "M", "strength": 0.6, "ramp_mm": 10_000}
+    press = small_press(**rig, design=tint(0, 100, 0, 0), defects={"placed": [fade]})
+    for metres, magenta in [(0, 100), (1, 100), (6, 80), (11, 60), (20, 60), (22, 100)]:
+        difference, _ = change(press, small_press(**rig, design=tint(0, magenta, 0, 0)), "M", metres)
+        assert np.abs(difference).max() <= 1
+
+
+def test_misregistration_moves_its_ink_and_keeps_other_defects(small_press, tmp_path):
+    planes = np.zeros((4, 64, 64), np.uint8)
+    planes[3] = np.random.default_rng(0).integers(0, 200, (64, 64))
+    write_cmyk(tmp_path / "black.tif", planes, DESIGN_UM_PER_PX)
+    rig = {"only": {}, "design": tmp_path / "black.tif", "flash_travel_px": 0}
+    moved = {"kind": "misregistration", "y_mm": 100, "size_mm": 200, "shift_mm": (5 * MM_PER_PX, -3 * MM_PER_PX)}
+    square = {"kind": "square", "x_mm": 10, "y_mm": 0, "size_mm": 1}
+    seen = small_press(**rig, defects={"placed": [moved, square]}).capture(0, 0)[3].pixels.astype(int)
+    good = small_press(**rig).capture(0, 0)[3].pixels
+    assert np.abs(seen[20:180, 5:] - good[23:183, :-5]).max() <= 1 < np.abs(seen[20:] - good[20:]).max()
+    assert seen[:10, 225:240].max() < 20
+
+
+def test_a_repeating_defect_recurs_alike_and_is_logged_each_time(small_press, tint, tmp_path):
+    rig = {"only": {}, "design": tint(0, 0, 0, 0), "flash_travel_px": 0, "capture_pitch_mm": 150 * MM_PER_PX}
+    mark = {"kind": "turtle", "x_mm": 5, "y_mm": 4, "size_mm": 1, "repeat_mm": 300 * MM_PER_PX}
+    press = small_press(**rig, defects={"placed": [mark]}, truth_log=tmp_path / "truth.jsonl")
+    first, between, far_on = (change(press, small_press(**rig), "K", number)[0] for number in (0, 1, 1_000_000))
+    assert first.any()
+    assert not between.any()
+    assert np.abs(far_on - first).max() <= 1
+    for number in range(6):
+        press.log_truth(0, number)
+    assert np.diff([box_px(defect).y for defect in read_truth(tmp_path / "truth.jsonl")]).tolist() == [300, 300]
+
+
+def test_a_repeating_nozzle_keeps_its_number_and_random_defects_clear(small_press):
+    nozzle = {"kind": "nozzle", "x_mm": 10, "y_mm": 5, "size_mm": 10, "repeat_mm": 20}
+    press = small_press(only=MOVING, defects={"placed": [nozzle], "spacing_mm": 8, "kinds": ["drop"]})
+    defects = press.defects_between(0, 999)
+    repeats = [defect for defect in defects if defect.kind == "nozzle"]
+    assert len(repeats) == 50
+    assert len({defect.nozzle for defect in repeats}) == 1 < len({defect.box_mm[0] for defect in repeats})
+    assert not any(box_px(one).near(box_px(other), 70) for one, other in combinations(defects, 2))
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ({"kind": "drop"}, "needs x_mm"),
+        ({"kind": "misregistration", "strength": 2}, "has no strength"),
+        ({"kind": "speck", "x_mm": 1, "ink": "M"}, "is black"),
+        ({"kind": "deflected_nozzle", "x_mm": 1, "shift_nozzles": 0}, "1 to 2"),
+        ({"kind": "drift", "size_mm": 5, "ramp_mm": 6}, "ramp_mm is longer"),
+        ({"kind": "banding", "size_mm": 3, "repeat_mm": 2}, "repeat_mm must be longer"),
+    ],
+)
+def test_a_placed_defect_that_makes_no_sense_is_refused(keys, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        PlacedDefect(y_mm=1, **keys)
 
 
 def test_there_are_no_defects_by_default(small_press):
