@@ -1,6 +1,7 @@
 """Reading and writing image files as ink planes."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,12 +13,13 @@ from numpy.typing import NDArray
 from PIL import ExifTags, ImageOps, UnidentifiedImageError
 from PIL import Image as Pillow
 
-from acquisition.errors import InputError
+from acquisition.errors import InputError, naming_the_file
 from acquisition.patch import Planes, to_planes
 
 Mode = Literal["CMYK", "RGB", "grey"]
+Pixel = tuple[float, float]  # its size in µm, in x and y
 
-SUFFIXES = frozenset({".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".webp"})
+FORMATS = ("TIFF", "PNG", "JPEG", "BMP", "WEBP")
 MAX_PIXELS = 1_000_000_000  # an image is held in memory whole
 UM_PER_INCH = 25_400
 DESIGN_UM_PER_PX = UM_PER_INCH / 600  # of a design file that states no resolution
@@ -32,16 +34,17 @@ Pillow.MAX_IMAGE_PIXELS = None  # MAX_PIXELS is checked instead, with a message 
 class Image:
     planes: Planes  # C, M, Y and K; K alone for a grey file
     mode: Mode  # what the file held
-    um_per_px: tuple[float, float] | None  # in x and y
+    um_per_px: Pixel | None
 
     def cmyk(self) -> Planes:
         return np.pad(self.planes, ((4 - len(self.planes), 0), (0, 0), (0, 0)))
 
-    def grey(self) -> Planes:
-        """One plane, as dark as the inks are together."""
-        if len(self.planes) == 1:
-            return self.planes
-        return to_planes(np.tensordot(_DARKNESS, self.planes, 1))[None]
+    def with_inks(self, inks: int) -> "Image":
+        """As CMYK, or as one plane that is as dark as the inks are together."""
+        if inks == len(self.planes):
+            return self
+        planes = to_planes(np.tensordot(_DARKNESS, self.planes, 1))[None] if inks == 1 else self.cmyk()
+        return Image(planes, self.mode, self.um_per_px)
 
 
 def separate_rgb(rgb: NDArray[np.uint8]) -> Planes:
@@ -51,51 +54,62 @@ def separate_rgb(rgb: NDArray[np.uint8]) -> Planes:
     return np.concatenate([cmy - black, black])
 
 
+def _files_below(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    with naming_the_file(folder):
+        entries = sorted(folder.iterdir())
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in above:  # a link may lead back up
+            yield from _files_below(entry, above | {entry.resolve()})
+
+
 def image_files(path: Path) -> list[Path]:
     """The file itself, or the images in a folder and the folders below it, apart from hidden ones."""
     if not path.is_dir():
         return [path]
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in SUFFIXES
-        and not file.is_dir()
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    ]
+    # Formats that cannot be read are listed too, so that they are refused and not passed over.
+    suffixes = {*Pillow.registered_extensions(), ".btf", ".tf8", ".pdf", ".psb", ".heic", ".jxl", ".dng", ".raw"}
+    files = [file for file in _files_below(path, frozenset({path.resolve()})) if file.suffix.lower() in suffixes]
     if not files:
-        raise InputError(f"{path}: holds no images ({', '.join(sorted(SUFFIXES))})")
+        raise InputError(f"{path}: holds no images")
     return files
 
 
 def read_image(path: Path) -> Image:
     try:
-        with warnings.catch_warnings(action="ignore"), Pillow.open(path) as file:
+        with warnings.catch_warnings(action="ignore"), Pillow.open(path, formats=FORMATS) as file:
             _check_size(path, *file.size)
             if file.mode in ("I", "F"):
                 raise InputError(f"{path}: has 32-bit or signed pixels; save it with 8 or 16 bits")
             if file.format != "MPO" and getattr(file, "n_frames", 1) > 1 and _has_second_page(file):
                 raise InputError(f"{path}: holds several pages; save each as a file of its own")
-            return _decode(file)
+            return _decode(file, path)
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: not an image in a supported format, or cut short") from error
-    except (OSError, ValueError, SyntaxError, TypeError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, TypeError, EOFError, RuntimeError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or f'damaged image ({error})'}") from error
 
 
-def read_design(path: Path, um_per_px: tuple[float, float] | None) -> Image:
-    """Resampled to this pixel size, if one is given."""
-    design = read_image(path)
-    if um_per_px is None:
-        return design
-    scale_x, scale_y = np.divide(design.um_per_px or DESIGN_UM_PER_PX, um_per_px).tolist()
-    size = max(1, round(design.planes.shape[2] * scale_x)), max(1, round(design.planes.shape[1] * scale_y))
-    _check_size(path, *size)
-    interpolation = cv2.INTER_AREA if max(scale_x, scale_y) < 0.75 else cv2.INTER_CUBIC
-    planes = np.stack([cv2.resize(plane, size, interpolation=interpolation) for plane in design.planes])
-    return Image(planes, design.mode, um_per_px)
+def design_scale(own_um_per_px: Pixel | None, camera_um_per_px: Pixel | None) -> tuple[float, float]:
+    """A design's pixels in one of the camera's. If the camera's size is unknown, they are taken to be the same."""
+    if camera_um_per_px is None:
+        return 1.0, 1.0
+    own_x, own_y = own_um_per_px or (DESIGN_UM_PER_PX, DESIGN_UM_PER_PX)
+    return camera_um_per_px[0] / own_x, camera_um_per_px[1] / own_y
 
 
-def _check_size(path: Path, width: int, height: int) -> None:
+def resampled(planes: Planes, scale: tuple[float, float]) -> Planes:
+    """With one pixel for every `scale` pixels, in x and y."""
+    size = max(1, round(planes.shape[2] / scale[0])), max(1, round(planes.shape[1] / scale[1]))
+    _check_size("the design at the cameras' resolution", *size)
+    interpolation = cv2.INTER_AREA if min(scale) > 1.3 else cv2.INTER_CUBIC
+    return np.stack([cv2.resize(plane, size, interpolation=interpolation) for plane in planes])
+
+
+def _check_size(path: Path | str, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise InputError(f"{path}: {width} × {height} px is over the limit of {MAX_PIXELS:,} px")
 
@@ -109,8 +123,24 @@ def _has_second_page(file: Pillow.Image) -> bool:
     return is_page
 
 
-def _decode(file: Pillow.Image) -> Image:
+def _eight_bit_tiff(file: Pillow.Image, path: Path) -> Pillow.Image:
+    """Pillow misreads 16-bit TIFFs that are planar, or in which 0 is white."""
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+        levels = to_planes(page.asarray() / np.float32(257))
+    if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+        levels = 255 - levels
+    bands = levels[None] if levels.ndim == 2 else np.moveaxis(levels, page.axes.index("S"), 0)
+    mode = "L" if file.mode.startswith("I;16") else file.mode
+    merged = Pillow.merge(mode, [Pillow.fromarray(band) for band in bands[: Pillow.getmodebands(mode)]])
+    merged.getexif()[ExifTags.Base.Orientation] = file.getexif().get(ExifTags.Base.Orientation, 1)
+    return merged
+
+
+def _decode(file: Pillow.Image, path: Path) -> Image:
     dpi_x, dpi_y = map(float, file.info.get("dpi", (0, 0)))
+    if file.format == "TIFF" and np.max(file.getexif().get(ExifTags.Base.BitsPerSample, 1)) == 16:
+        file = _eight_bit_tiff(file, path)
     if file.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
         dpi_x, dpi_y = dpi_y, dpi_x
     um_per_px = (UM_PER_INCH / dpi_x, UM_PER_INCH / dpi_y) if min(dpi_x, dpi_y) > SCREEN_DPI else None

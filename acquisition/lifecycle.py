@@ -1,6 +1,7 @@
 """What long-running processes share: stopping on a signal, and logs that cannot flood."""
 
 import logging
+import os
 import signal
 import time
 from collections.abc import Iterator
@@ -38,3 +39,7 @@ class RareWarnings:
         line = "".join(character if character.isprintable() else " " for character in text[:300])
         self._log.warning("%s%s", line, f" (and {self._left_out} more)" if self._left_out else "")
         self._logged_at, self._left_out = time.monotonic(), 0
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,5 +1,6 @@
 """Validated models, and reading them from TOML files."""
 
+import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -20,7 +21,7 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    return folder / os.path.expanduser(path)  # noqa: PTH111 - pathlib raises for an unknown user
 
 
 # A relative path in a file means the same from any working directory.

@@ -1,10 +1,12 @@
 """A patch, where it lies on the web, and what a detector saw in it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
 
 from acquisition.models import Model
 
@@ -83,3 +85,26 @@ class Finding(Model):
     ink: Ink | None
     kind: Kind
     score: float  # 1 is the threshold
+    contrast: float | None = None  # the change of the ink at fault, as a share of solid; negative where it lacks
+    design_x_mm: float | None = None  # of a nozzle's streak: where across the design, and so across the heads, it lies
+
+
+Row = tuple[float, float, float]
+
+
+class Lock(Model):
+    """Where a patch lies on the design. It is the hint for the next patch."""
+
+    matrix: tuple[Row, Row]  # from the patch's pixels to the design's
+    ink_shifts_px: list[tuple[float, float]] = Field(max_length=len(INKS))
+
+    def moved(self, x: int, y: int) -> "Lock":
+        """For the patch that lies this far on."""
+        (a, b, c), (d, e, f) = self.matrix
+        return self.model_copy(update={"matrix": ((a, b, c + a * x + b * y), (d, e, f + d * x + e * y))})
+
+
+def nearest_lock(locks: Iterable[tuple[Box, Lock]], box: Box) -> Lock:
+    """The hint for a box, from the nearest of the patches that had a lock."""
+    known, lock = min(locks, key=lambda pair: abs(pair[0].x - box.x) + abs(pair[0].y - box.y))
+    return lock.moved(box.x - known.x, box.y - known.y)

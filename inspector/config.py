@@ -1,6 +1,5 @@
 """A line's config file."""
 
-import os
 import random
 import socket
 from contextlib import ExitStack
@@ -10,10 +9,12 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from acquisition.errors import InputError
+from acquisition.lifecycle import usable_cores
 from acquisition.models import FilePath, Model, read_toml
 from acquisition.settings import RigSettings
 from acquisition.stream.settings import Address, CameraAddresses, StreamLimits
 from inspector.choices import EngineName
+from inspector.heads import Heads
 
 LOOPBACK = "127.0.0.1"
 
@@ -33,8 +34,7 @@ class WorkerSettings(Model):
     @property
     def threads_each(self) -> int:
         """By default the workers share out the cores that this process may use."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        return self.threads or max(1, cores // self.count)
+        return self.threads or max(1, usable_cores() // self.count)
 
 
 class NetworkSettings(Model):
@@ -47,6 +47,7 @@ class NetworkSettings(Model):
 class LineConfig(StreamLimits):
     recipe: FilePath
     rig: RigSettings
+    heads: Heads | None = None
     workers: WorkerSettings = WorkerSettings()
     network: NetworkSettings = NetworkSettings()
 

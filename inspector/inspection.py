@@ -1,20 +1,21 @@
 """Inspecting image files, through the same tiling, detector and merging as the live line."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from acquisition.errors import InputError
 from acquisition.images import Image, image_files, read_image
-from acquisition.patch import Box, Finding
-from acquisition.tiling import tile
-from inspector.choices import EngineName
+from acquisition.patch import Box, Planes, nearest_lock
+from inspector.choices import DEFAULT_UM_PER_PX, EngineName
+from inspector.detectors.comparison.detector import ComparisonDetector
+from inspector.detectors.whole_image import assess_image
+from inspector.line.grading import severity
 from inspector.line.merging import Defect, merge_findings
 from inspector.progress import Track, silently
-from inspector.recipe.loading import load_detector
-from inspector.recipe.store import read_manifest
+from inspector.recipe.loading import Recipe
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Result:
                 "ink": defect.ink,
                 "kind": defect.kind,
                 "score": round(defect.score, 3),
+                "contrast": defect.contrast,
+                "severity": severity(defect, (self.um_per_px or (DEFAULT_UM_PER_PX,))[0] / 1000),
+                "design_x_mm": defect.design_x_mm,
             }
             for defect in self.defects
         ]
@@ -60,40 +64,76 @@ class Result:
         return {"image": self.image, "verdict": self.verdict, "score": score, "defects": defects, "cause": self.cause}
 
 
-class Inspector:
-    def __init__(self, recipe: Path, engine: EngineName = "auto") -> None:
-        self._optics = read_manifest(recipe).optics
-        self.detector = load_detector(recipe, engine)
+class Inspected(NamedTuple):
+    result: Result
+    image: Image | None = None
+    design_at: Callable[[Box], Planes] | None = None  # what a box of the image should look like
 
-    def inspect_paths(self, paths: Iterable[Path], track: Track = silently) -> Iterator[Result]:
+
+def _refused(path: Path, error: InputError) -> Inspected:
+    return Inspected(Result(str(path), cause=str(error).removeprefix(f"{path}: ")))
+
+
+class Inspector:
+    def __init__(self, recipe: Path, engine: EngineName = "auto", designs: Path | None = None) -> None:
+        """With `designs`, each image is compared with the file in that folder that has the same stem."""
+        self.recipe = Recipe(recipe, engine)
+        self.recipe.detector()  # a damaged recipe is refused once, not for each image
+        if designs and not self.recipe.manifest.comparison:
+            raise InputError(f"{recipe}: --designs needs a cascade recipe")
+        self._designs: dict[str, list[Path]] | None = None
+        if designs:
+            self._designs = {}
+            for file in image_files(designs):
+                self._designs.setdefault(file.stem, []).append(file)
+
+    def inspect_paths(self, paths: Iterable[Path], track: Track = silently) -> Iterator[Inspected]:
         """Files, and the images in folders. What cannot be read is uninspected, and the rest goes on."""
         for path in paths:
             try:
                 files = image_files(path)
             except InputError as error:
-                yield Result(str(path), cause=str(error).removeprefix(f"{path}: "))
+                yield _refused(path, error)
                 continue
             for file in files:
                 try:
-                    yield self.inspect_image(read_image(file), str(file), track)
+                    yield self.inspect_image(read_image(file), str(file), self._own_design(file), track)
                 except InputError as error:
-                    yield Result(str(file), cause=str(error).removeprefix(f"{file}: "))
+                    yield _refused(file, error)
 
-    def inspect_image(self, image: Image, name: str = "", track: Track = silently) -> Result:
-        if mismatch := self._optics.mismatch(image.mode, image.um_per_px):
-            return Result(name, cause=mismatch)
-        boxes = [box for box, _ in tile(*image.planes.shape[1:])]
-        size = self.detector.batch_size
-        scores: list[float] = []
-        findings: list[tuple[Box, Finding]] = []
-        for batch in track([boxes[start : start + size] for start in range(0, len(boxes), size)], name):
-            assessments = self.detector.inspect([box.cut(image.planes) for box in batch])
-            for box, assessment in zip(batch, assessments, strict=True):
-                scores.append(assessment.score)
-                findings += [(box, finding) for finding in assessment.findings]
-        judged = [score for score in scores if math.isfinite(score)]
-        cause = (
-            None if len(judged) == len(boxes) else f"{len(boxes) - len(judged)} of {len(boxes)} patches had no score"
+    def inspect_image(
+        self, image: Image, name: str = "", design: Image | None = None, track: Track = silently
+    ) -> Inspected:
+        optics = self.recipe.manifest.optics
+        if mismatch := optics.mismatch(image.mode, image.um_per_px):
+            return Inspected(Result(name, cause=mismatch), image)
+        image = image.with_inks(optics.inks)
+        try:
+            detector = self.recipe.detector(image.um_per_px, design)
+            comparison = detector.comparison if isinstance(detector, ComparisonDetector) else None
+            start = comparison.design.pose_at(0, 0).lock() if comparison and design else None
+            assessments = assess_image(detector, image.planes, name, track, start)
+        except Exception as error:  # noqa: BLE001 - whatever went wrong, this image is uninspected and the next is tried
+            cause = f"the detector failed: {type(error).__name__}: {' '.join(str(error).split())}"
+            return Inspected(Result(name, cause=cause), image)
+        scores = [each.score for each in assessments.values() if math.isfinite(each.score)]
+        unjudged = len(assessments) - len(scores)
+        result = Result(
+            name,
+            max(scores, default=None),
+            merge_findings((box, finding) for box, each in assessments.items() for finding in each.findings),
+            image.um_per_px or optics.um_per_px,
+            f"{unjudged} of {len(assessments)} patches had no score" if unjudged else None,
         )
-        um_per_px = image.um_per_px or self._optics.um_per_px
-        return Result(name, max(judged, default=None), merge_findings(findings), um_per_px, cause)
+        locks = [(box, each.lock) for box, each in assessments.items() if each.lock]
+        if comparison is None or not locks:
+            return Inspected(result, image)
+        return Inspected(result, image, lambda box: comparison.picture(nearest_lock(locks, box), box.height, box.width))
+
+    def _own_design(self, file: Path) -> Image | None:
+        if self._designs is None:
+            return None
+        found = self._designs.get(file.stem, [])
+        if len(found) != 1:
+            raise InputError(f"--designs holds {len(found) or 'no'} files named {file.stem}")
+        return read_image(found[0])

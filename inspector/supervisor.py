@@ -167,7 +167,7 @@ class RunningLine:
 
 def run_supervisor(config: LineConfig, child_module: str = "inspector.child") -> None:
     """Until SIGINT or SIGTERM."""
-    with stop_on_signals() as stop, RunningLine(config, child_module) as line:
+    with RunningLine(config, child_module) as line, stop_on_signals() as stop:
         while not stop.is_set():
             time.sleep(0.05)
             line.supervise()

@@ -45,7 +45,7 @@ class DarkSpots:
     def __init__(self, recipe=None):
         self._recipe = recipe
 
-    def inspect(self, patches):
+    def inspect(self, patches, hints):
         return [self._assess(planes) for planes in patches]
 
     def _assess(self, planes):
@@ -70,7 +70,7 @@ def tiny_recipe_hash(folder):
     return (folder / "hash").read_text()
 
 
-def _load_detector(config):
+def _load_detector(config, index):
     if (config.recipe / "refuse").exists():
         raise InputError("the weights are missing")
     if (config.recipe / "crash").exists():

@@ -92,7 +92,7 @@ def compare_verdicts(prints: Path, images: int | None, patches: int, weights: Pa
             print(f"\n{engine}: {teach(lesson, Path(scratch) / engine, track).summary()}")
         print("| Taught on | Run on | Found | False alarms | Image scores |\n|---|---|---|---|---|")
         for taught_on, run_on in product(engines, repeat=2):
-            results = list(Inspector(Path(scratch) / taught_on, run_on).inspect_paths(files, track))
+            results = [each.result for each in Inspector(Path(scratch) / taught_on, run_on).inspect_paths(files, track)]
             print(f"| {taught_on} | {run_on} | {judged(results, truth)} |", flush=True)
 
 

@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from acquisition.patch import Finding, Patch, Place, Planes
+from acquisition.patch import Box, Finding, Lock, Patch, Place, Planes, nearest_lock
 from acquisition.stream.messages import Captured, Credit, Entry, LateFindings, Offer, Result, Verdict
 from acquisition.stream.settings import StreamLimits
 
 MAX_WORKERS_LOST = 3  # then the patch itself is taken to be what kills them
+REST_SECONDS = 2.0  # a worker that fails answers at once, and would draw all patches away from the others
+_WORKER_FAULTS = ("recipe_mismatch", "detector_error")
 _REMEMBERED_FOR_LATE_FINDINGS = 4096
 
 
@@ -26,6 +28,7 @@ class _Job:
 class _Worker:
     credit: int
     heard_at: float
+    rests_until: float = 0.0
     sent_at: dict[_Job, float] = field(default_factory=dict)  # what it has not answered
 
 
@@ -54,6 +57,7 @@ class Dispatcher:
         self._given_up: OrderedDict[int, Place] = OrderedDict()  # a worker may still answer for these
         self._workers: dict[bytes, _Worker] = {}
         self._turnarounds_seconds: deque[float] = deque([0.0], maxlen=15)
+        self._locks: dict[int, tuple[Box, Lock]] = {}  # the latest in each column of patches
 
     @property
     def pending(self) -> int:
@@ -81,7 +85,11 @@ class Dispatcher:
         ours = verdict.start == self._start
         if ours and (job := self._jobs.get(verdict.number)):
             if peer in job.holders:
+                if verdict.uninspected in _WORKER_FAULTS and self._pass_on(job, peer, now):
+                    return
                 self._turnarounds_seconds.append(now - self._workers[peer].sent_at[job])
+            if verdict.lock:
+                self._locks[job.patch.place.box_px.x] = job.patch.place.box_px, verdict.lock
             self._settle(job, verdict.uninspected, verdict.findings)
         elif ours and verdict.findings and (place := self._given_up.pop(verdict.number, None)):
             self._report(LateFindings(place=place, findings=verdict.findings))
@@ -116,10 +124,18 @@ class Dispatcher:
 
     def _offer_one(self, peer: bytes, now: float) -> bool:
         worker = self._workers[peer]
-        if len(worker.sent_at) >= worker.credit or not (job := self._choose(worker, now)):
+        if now < worker.rests_until or len(worker.sent_at) >= worker.credit or not (job := self._choose(worker, now)):
             return False
         place, seconds_left = job.patch.place, job.due_at - now
-        offer = Offer(start=self._start, number=job.number, recipe=self._recipe, place=place, seconds_left=seconds_left)
+        hint = nearest_lock(self._locks.values(), place.box_px) if self._locks else None
+        offer = Offer(
+            start=self._start,
+            number=job.number,
+            recipe=self._recipe,
+            place=place,
+            seconds_left=seconds_left,
+            hint=hint,
+        )
         if not self._send(offer, job.patch.planes, peer):
             self._drop(peer)
             return True  # its patches are free for the others
@@ -147,6 +163,18 @@ class Dispatcher:
                 if len(job.holders) == 1 and now - sent_at > job.due_at - now:
                     return job
         return None
+
+    def _pass_on(self, job: _Job, peer: bytes, now: float) -> bool:
+        """To another worker, if one is fit."""
+        worker = self._workers[peer]
+        if not any(other is not worker and other.rests_until <= now for other in self._workers.values()):
+            return False
+        worker.rests_until = now + REST_SECONDS
+        del worker.sent_at[job]
+        job.holders.remove(peer)
+        if not job.holders:
+            self._orphans[job.number] = job
+        return True
 
     def _drop(self, peer: bytes) -> None:
         for job in self._workers.pop(peer).sent_at:

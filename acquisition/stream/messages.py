@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, StrictInt, ValidationError, model_validator
 
 from acquisition.models import Model, explain
-from acquisition.patch import INKS, PATCH_PX, Box, Finding, Place, Planes
+from acquisition.patch import INKS, PATCH_PX, Box, Finding, Lock, Place, Planes
 
 VERSION: Final = 1
 MAX_HEADER_BYTES = 4 * 2**20
@@ -61,6 +61,7 @@ class Offer(Model):
     recipe: str = Field(max_length=128)
     place: WebPlace
     seconds_left: float
+    hint: Lock | None = None  # from the camera's latest lock
 
 
 class Verdict(Model):
@@ -71,6 +72,7 @@ class Verdict(Model):
     number: Count
     uninspected: Cause | None  # no default: leaving it out must not mean good
     findings: Findings
+    lock: Lock | None = None
 
 
 class Captured(Model):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from acquisition.errors import InputError, naming_the_file
-from inspector.cli.options import Backbone, Config, Engine, MethodOption, Weights
+from inspector.cli.options import Backbone, Config, Engine, MethodOption, Weights, check_output_file
 
 if TYPE_CHECKING:
     from acquisition.settings import RigSettings
@@ -46,8 +46,8 @@ def demo(
     from inspector.demo.running import run_demo
     from inspector.recipe.teaching import Lesson
 
-    if summary and (summary.is_dir() or not summary.parent.is_dir()):
-        raise InputError(f"{summary}: --summary needs a file name in a folder that exists")
+    if summary:
+        check_output_file(summary)
     if keep:
         with naming_the_file(keep):
             keep.mkdir(parents=True)

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from acquisition.errors import naming_the_file
 from inspector.choices import DEFAULT_PATCHES
-from inspector.cli.options import Backbone, Engine, MethodOption, Weights
+from inspector.cli.options import Backbone, Engine, MethodOption, Weights, check_output_file
 
 EXIT_STATUS = {"good": 0, "defective": 1, "uninspected": 2}
 
@@ -22,32 +23,55 @@ def teach(
     weights: Weights = None,
     engine: Engine = "auto",
     um_per_px: Annotated[
-        float | None, Option(min=1, max=1000, help="The cameras' pixel size. Without it: the prints', or 43.")
+        float | None, Option(min=1, max=1000, help="The cameras' pixel size. Without it: the prints'.")
     ] = None,
     patches: Annotated[int, Option(min=32, max=256, help="How many the texture model learns from.")] = DEFAULT_PATCHES,
+    false_alarms: Annotated[
+        float | None,
+        Option(min=1e-3, max=1e6, help="The cascade's sensitivity: how many to expect in 1,000 m². Default: 1."),
+    ] = None,
+    min_size_mm: Annotated[float | None, Option(min=0, max=10, help="The cascade reports nothing smaller.")] = None,
 ) -> None:
     """Make a recipe from a design, good prints, or both."""
     from inspector.cli.progress import track
     from inspector.recipe import teaching
 
-    lesson = teaching.Lesson(design, good, method, backbone, weights, engine, um_per_px, patches)
-    print(f"{out}: {teaching.teach(lesson, out, track).summary()}")
+    lesson = teaching.Lesson(
+        design, good, method, backbone, weights, engine, um_per_px, patches, false_alarms, min_size_mm
+    )
+    manifest = teaching.teach(lesson, out, track)
+    print(f"{out}: {manifest.summary()}")
+    if manifest.comparison:
+        print(manifest.comparison.promise())
 
 
 def inspect(
     recipe: Annotated[Path, Argument(metavar="RECIPE", help="The folder that `teach` wrote.")],
     images: Annotated[list[Path], Argument(metavar="FILE_OR_DIR...")],
     as_json: Annotated[bool, Option("--json", help="Print one JSON object an image.")] = False,
+    designs: Annotated[
+        Path | None, Option(metavar="DIR", help="Compare each image with the design of the same stem in this folder.")
+    ] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a page with pictures.")] = None,
     engine: Engine = "auto",
 ) -> None:
     """Inspect images. Exits 0 when all is good, 1 on defects, 2 when anything went uninspected."""
     from inspector.cli.progress import track
     from inspector.inspection import Inspector
+    from inspector.report import Report
 
-    status = 0
-    for result in Inspector(recipe, engine).inspect_paths(images, track):
-        print(json.dumps(result.as_json()) if as_json else result.as_text(), flush=True)
+    if report:
+        check_output_file(report)
+    inspector, status = Inspector(recipe, engine, designs), 0
+    page = Report(inspector.recipe.manifest.summary())
+    for result, image, design_at in inspector.inspect_paths(images, track):
+        with naming_the_file(Path("standard output")):  # a closed pipe must not end as status 1
+            print(json.dumps(result.as_json()) if as_json else result.as_text(), flush=True)
         if as_json and result.cause:
-            print(result.as_text(), file=sys.stderr)
+            print(f"{result.image}: uninspected: {result.cause}", file=sys.stderr)
+        if report:
+            page.add(result, image, design_at)
         status = max(status, EXIT_STATUS[result.verdict])
+    if report:
+        page.write(report)
     raise Exit(status)

@@ -17,8 +17,9 @@ from acquisition.simulator.design import design_planes
 from acquisition.simulator.rig import rig_for
 from acquisition.simulator.settings import PressSettings
 from inspector.config import LineConfig, WorkerSettings
+from inspector.heads import Heads
 from inspector.progress import Track
-from inspector.recipe.loading import load_detector
+from inspector.recipe.loading import Recipe
 from inspector.recipe.teaching import Lesson, teach
 
 GOOD_CAPTURES = 10  # for each camera: a little over two repeats of the generated decor
@@ -26,30 +27,31 @@ TEACHING_PATCHES = 40
 LOAD = 0.7  # of what the detector can do; the virtual press needs the same cores
 SHORTEST_CAPTURE_SECONDS = 0.4  # the virtual press renders no faster
 DEFECT_SECONDS = 7.0
+DEFECT_CAPTURES = 5  # on a fast line, defects come more often than that
 
 log = logging.getLogger(__name__)
 
 
-def _write_toml(path: Path, content: Mapping[str, object]) -> Path:
+def write_toml(path: Path, content: Mapping[str, object]) -> Path:
     path.write_text(tomli_w.dumps(content), encoding="utf-8")
     return path
 
 
-def _rig(press_file: Path, triggered: bool) -> RigSettings:
+def flat_fielded_rig(press_file: Path, triggered: bool) -> RigSettings:
     rig = rig_for(press_file, triggered)
     cameras = [c.model_copy(update={"flat_field": press_file.parent / f"{c.name}-flat.tif"}) for c in rig.cameras]
     return rig.model_copy(update={"cameras": cameras})
 
 
-def _teach(folder: Path, printing: dict[str, str], lesson: Lesson, track: Track) -> None:
+def commission(folder: Path, printing: dict[str, str], lesson: Lesson, track: Track) -> None:
+    """Writes flat fields, `design.tif`, `good` and `recipe` into the folder."""
     press = PressSettings.model_validate(printing)
-    printed_px = math.ceil(press.web_width_px * press.um_per_px / DESIGN_UM_PER_PX)
     design = folder / "design.tif"
-    write_cmyk(design, design_planes(press)[:, :, :printed_px], DESIGN_UM_PER_PX)
+    write_cmyk(design, design_planes(press), DESIGN_UM_PER_PX)
 
     log.info("Taking flat fields from bare paper, then good prints, through %d cameras.", press.cameras)
-    paper = rig_for(_write_toml(folder / "bare-paper.toml", {"bare_paper": True}), triggered=False)
-    good = _rig(_write_toml(folder / "good-prints.toml", {**printing, "seed": 1}), triggered=False)
+    paper = rig_for(write_toml(folder / "bare-paper.toml", {"bare_paper": True}), triggered=False)
+    good = flat_fielded_rig(write_toml(folder / "good-prints.toml", {**printing, "seed": 1}), triggered=False)
     for camera in good.cameras:
         assert camera.flat_field
         save_flat_field(paper, camera.name, camera.flat_field)
@@ -61,18 +63,18 @@ def _teach(folder: Path, printing: dict[str, str], lesson: Lesson, track: Track)
 
 
 def _seconds_a_patch(folder: Path, lesson: Lesson) -> float:
-    detector = load_detector(folder / "recipe", lesson.engine)
+    detector = Recipe(folder / "recipe", lesson.engine).detector()
     batch = [read_image(image_files(folder / "good")[0]).planes[:, :PATCH_PX, :PATCH_PX]] * detector.batch_size
-    detector.inspect(batch)  # the first call also builds kernels
+    hints = [assessment.lock for assessment in detector.inspect(batch, [None] * len(batch))]  # also warms up
     began_at = time.perf_counter()
-    detector.inspect(batch)
+    detector.inspect(batch, hints)
     return (time.perf_counter() - began_at) / len(batch)
 
 
 def prepare_line(folder: Path, lesson: Lesson, seconds: float, seed: int, track: Track) -> Path:
     """Gives the config of a line whose web runs for `seconds`, at the pace that this machine can inspect."""
     printing = {"design": str(lesson.design.absolute())} if lesson.design else {}
-    _teach(folder, printing, lesson, track)
+    commission(folder, printing, lesson, track)
 
     press = PressSettings.model_validate(printing)
     patches = press.cameras * rig_for(folder / "good-prints.toml").patches_per_capture
@@ -83,12 +85,13 @@ def prepare_line(folder: Path, lesson: Lesson, seconds: float, seed: int, track:
         "speed_mm_per_second": speed,
         "length_mm": math.ceil(seconds / capture_seconds) * press.capture_pitch_mm - 0.01,
         "truth_log": "truth.jsonl",
-        "defects": {"spacing_mm": max(speed * DEFECT_SECONDS, 5.0)},
+        "defects": {"spacing_mm": max(speed * min(DEFECT_SECONDS, DEFECT_CAPTURES * capture_seconds), 5.0)},
     }
     patience_seconds = max(10.0, 4 * capture_seconds)
     config = LineConfig(
         recipe=folder / "recipe",
-        rig=_rig(_write_toml(folder / "press.toml", printing | web), triggered=True),
+        rig=flat_fielded_rig(write_toml(folder / "press.toml", printing | web), triggered=True),
+        heads=Heads(nozzles=512),
         workers=WorkerSettings(engine=lesson.engine),
         deadline_seconds=patience_seconds,
         drain_seconds=patience_seconds,
@@ -96,4 +99,4 @@ def prepare_line(folder: Path, lesson: Lesson, seconds: float, seed: int, track:
     log.info(
         "The web is %.0f mm wide and runs at %.1f mm/s, which this machine can inspect.", press.web_width_mm, speed
     )
-    return _write_toml(folder / "line.toml", config.model_dump(mode="json", exclude_defaults=True))
+    return write_toml(folder / "line.toml", config.model_dump(mode="json", exclude_defaults=True))

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 class Summary(Model):
     method: str
-    backbone: str
+    backbone: str | None
     patches_captured: int
     patches_inspected: int
     patches_uninspected: int
@@ -34,7 +34,7 @@ class Summary(Model):
     def as_text(self) -> str:
         return (
             f"Found {self.defects_found} of {self.defects_injected} injected defects, with {self.false_alarms} "
-            f"false alarms ({self.method}, {self.backbone}, simulated prints)."
+            f"false alarms ({', '.join(filter(None, [self.method, self.backbone]))}, simulated prints)."
         )
 
 
@@ -44,8 +44,8 @@ def run_demo(config_file: Path, seconds: float, started_at: float) -> Summary:
     log.info("Starting the line. Metrics: http://%s/metrics", config.line_metrics_address)
     defects: list[Event] = []
     end_at = float("inf")
-    with stop_on_signals() as stop, EventSubscriber(config.events_address) as events:
-        with RunningLine(config) as line:
+    with EventSubscriber(config.events_address) as events:
+        with RunningLine(config) as line, stop_on_signals() as stop:
             while time.time() < end_at and not stop.is_set():
                 line.supervise()
                 for event in events.receive(0.05):
@@ -68,7 +68,7 @@ def run_demo(config_file: Path, seconds: float, started_at: float) -> Summary:
     manifest = read_manifest(config.recipe)
     return Summary(
         method=manifest.method,
-        backbone=manifest.texture.backbone,
+        backbone=manifest.backbone,
         patches_captured=account.patches_captured,
         patches_inspected=account.patches_inspected,
         patches_uninspected=account.patches_uninspected,

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from acquisition.patch import Finding, Planes
+from acquisition.patch import Finding, Lock, Planes
 
 
 class Assessment(NamedTuple):
     score: float  # of the most suspect spot, where 1 is the threshold; NaN when the patch could not be judged
     findings: list[Finding]
+    lock: Lock | None = None
 
 
 class Detector(Protocol):
@@ -16,5 +17,5 @@ class Detector(Protocol):
     def batch_size(self) -> int:
         """How many patches at once keep the device busy."""
 
-    def inspect(self, patches: Sequence[Planes]) -> list[Assessment]:
-        """One assessment a patch, which depends on that patch alone."""
+    def inspect(self, patches: Sequence[Planes], hints: Sequence[Lock | None]) -> list[Assessment]:
+        """One assessment a patch, which depends on that patch and its hint alone."""

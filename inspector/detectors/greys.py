@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.patch import PATCH_PX, Planes
+from acquisition.patch import INKS, PATCH_PX, Box, Finding, Planes
 
-# A flash that is a few percent off moves a whole plane by several levels. So much is taken out of each patch;
-# a larger shift is left for the model to see.
+# A flash that is a few percent off moves a whole plane by several levels. Up to so much is taken out
+# of each patch before VGG sees it, and judged on its own.
 MOST_SHIFT_LEVELS = 20
+DRIFT_MARGIN_LEVELS = 8  # beyond the lightest and the darkest teaching patch
 LEAST_SPAN_LEVELS = 64
 
 
@@ -22,27 +23,40 @@ def full_size(planes: Planes) -> Planes:
     return np.pad(planes, ((0, 0), (0, PATCH_PX - rows), (0, PATCH_PX - columns)), "symmetric")
 
 
+def _means(planes: Planes) -> NDArray[np.float64]:
+    return np.array([cv2.mean(plane)[0] for plane in planes])
+
+
 def _shifts(planes: Planes, usual: NDArray[np.float64]) -> NDArray[np.float64]:
-    means = np.array([cv2.mean(plane)[0] for plane in planes])
-    return np.asarray(np.clip(means - usual, -MOST_SHIFT_LEVELS, MOST_SHIFT_LEVELS))
+    return np.asarray(np.clip(_means(planes) - usual, -MOST_SHIFT_LEVELS, MOST_SHIFT_LEVELS))
 
 
 class Greys(NamedTuple):
     """Levels of each ink."""
 
     usual: NDArray[np.float64]  # a patch's mean
+    lightest: NDArray[np.float64]  # that a good patch's mean may be
+    darkest: NDArray[np.float64]
     white: NDArray[np.float64]
     black: NDArray[np.float64]
 
     @classmethod
     def fit(cls, patches: list[Planes]) -> "Greys":
         """Good print fills half of the grey range, and leaves the rest to defects."""
-        usual = np.median([patch.mean(axis=(1, 2)) for patch in patches], axis=0)
+        lightest, usual, darkest = np.quantile([_means(patch) for patch in patches], [0, 0.5, 1], axis=0)
         levelled = np.stack([patch[:, ::3, ::3] - _shifts(patch, usual)[:, None, None] for patch in patches])
         low, high = np.quantile(levelled, [1e-4, 1 - 1e-4], axis=(0, 2, 3))
         span = np.clip(2 * (high - low), LEAST_SPAN_LEVELS, 255 + 2 * MOST_SHIFT_LEVELS)
         white = np.clip((low + high - span) / 2, -MOST_SHIFT_LEVELS, 255 + MOST_SHIFT_LEVELS - span)
-        return cls(usual, white, white + span)
+        return cls(usual, lightest - DRIFT_MARGIN_LEVELS, darkest + DRIFT_MARGIN_LEVELS, white, white + span)
+
+    def drift(self, planes: Planes) -> list[Finding]:
+        """The ink whose level is furthest beyond good print's, if any is."""
+        shifts = _means(planes) - self.usual
+        scores = shifts / (np.where(shifts > 0, self.darkest, self.lightest) - self.usual)
+        worst, whole = int(scores.argmax()), Box(0, 0, planes.shape[2], planes.shape[1])
+        ink = INKS[worst] if len(planes) == len(INKS) else None
+        return [Finding(box_px=whole, ink=ink, kind="drift", score=scores[worst])] if scores[worst] > 1 else []
 
     def of(self, planes: Planes) -> Planes:
         planes = full_size(planes)

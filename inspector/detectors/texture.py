@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from acquisition.patch import Planes
+from acquisition.patch import Lock, Planes
 from inspector.detectors.base import Assessment
 from inspector.detectors.locating import ScoreMap, locate
 from inspector.detectors.texture_model import TextureModel
@@ -21,7 +21,7 @@ class TextureDetector:
         self.engine = engine
         self.batch_size = math.ceil(engine.batch_planes / self._inks)
 
-    def inspect(self, patches: Sequence[Planes]) -> list[Assessment]:
+    def inspect(self, patches: Sequence[Planes], hints: Sequence[Lock | None] = ()) -> list[Assessment]:
         return self.assess(patches, self.features(patches))
 
     def features(self, patches: Sequence[Planes]) -> Features:
@@ -36,9 +36,9 @@ class TextureDetector:
         for index, (patch, peak) in enumerate(zip(patches, peaks.tolist(), strict=True)):
             if not math.isfinite(peak):
                 assessments.append(Assessment(math.nan, []))
-            elif peak <= 1:
-                assessments.append(Assessment(peak, []))
-            else:
-                score_maps = [ScoreMap(view, *maps[:, index]) for view, maps in results]
-                assessments.append(Assessment(peak, locate(score_maps, patch.shape[1], patch.shape[2])))
+                continue
+            findings = self._greys.drift(patch)
+            if peak > 1:
+                findings += locate([ScoreMap(view, *maps[:, index]) for view, maps in results], *patch.shape[1:])
+            assessments.append(Assessment(max([peak, *(finding.score for finding in findings)]), findings))
         return assessments

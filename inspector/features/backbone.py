@@ -3,6 +3,7 @@
 import logging
 import os
 import pickle
+import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,6 +94,7 @@ def read_weights(path: Path) -> Backbone:
         LookupError,
         TypeError,
         ValueError,
+        struct.error,
     ) as error:
         raise InputError(f"{path}: not a whole .safetensors or .pth file of weights") from error
     return Backbone.from_tensors(tensors, path)

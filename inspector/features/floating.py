@@ -71,10 +71,11 @@ class CudaEngine:
 
     name = "cuda"
     batch_planes = 128
-    CHUNK_PLANES = 32
+    CHUNK_PLANES = 16
 
-    def __init__(self, backbone: Backbone) -> None:
-        self.device = torch.device("cuda", torch.cuda.current_device())
+    def __init__(self, backbone: Backbone, gpu: int = 0) -> None:
+        self.device = torch.device("cuda", gpu)
+        torch.cuda.set_device(self.device)  # or pinning memory would open the first GPU too
         self._network = Network(backbone, self.device, torch.float16)
         self._copies = torch.cuda.Stream(self.device)  # type: ignore[no-untyped-call]
 

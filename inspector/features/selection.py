@@ -31,10 +31,10 @@ def resolve_engine(name: EngineName) -> EngineName:
     return name
 
 
-def make_engine(name: EngineName, backbone: Backbone, activation_ranges: list[Tensor]) -> Engine:
+def make_engine(name: EngineName, backbone: Backbone, activation_ranges: list[Tensor], gpu: int = 0) -> Engine:
     match resolve_engine(name):
         case "cuda":
-            return CudaEngine(backbone)
+            return CudaEngine(backbone, gpu % torch.cuda.device_count())
         case "int8":
             return Int8Engine(backbone, activation_ranges)
         case _:

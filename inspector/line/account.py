@@ -10,6 +10,7 @@ from typing import Any
 from acquisition.patch import Box, Finding
 from acquisition.stream.messages import Captured, LateFindings, Receipt, Report, Result
 from inspector.config import LineConfig
+from inspector.line.grading import Recurrence, severity
 from inspector.line.ledger import Ledger, State, Uninspected
 from inspector.line.merging import Merger
 from inspector.outputs.events import BoxMm, DefectEvent, Event, StatusEvent, UninspectedEvent
@@ -18,6 +19,7 @@ MAX_CAUSES = 32  # keeps the status and the metrics' labels bounded, whatever ar
 _STARTS_REMEMBERED = 8  # for each camera
 # Defects stay open this far behind the cleared position, for late findings to join.
 _MERGE_BEHIND_PX = 32_768
+_BEHIND_PX = 512  # a capture further back comes from a camera that restarted after its encoder wrapped or was reset
 _MAX_MERGE_CELLS = 200_000  # about 200 MB
 
 
@@ -28,6 +30,7 @@ class _Sender:
     next_sequence: int
     heard_at: float
     first_number: int | None = None  # the first patch that it announced to this line service
+    misplaced: range = range(0)  # patches that it put on web which the camera had long passed
 
 
 class Latencies:
@@ -63,6 +66,7 @@ class Account:
         self._silence_seconds = config.camera_silence_seconds
         self._ledger = Ledger({name: config.rig.lane_px(name) for name in config.camera_names}, self._silence_seconds)
         self._merger = Merger()
+        self._heads, self._recurrence = config.heads, Recurrence(self.mm_per_px)
         self._senders = {name: OrderedDict[int, _Sender]() for name in config.camera_names}
         self._start = time.time_ns() // 1000
         self._sequence = count()
@@ -116,9 +120,19 @@ class Account:
         events: list[Event] = []
         for defect, opened, absorbed_ids in self._merger.add(self._findings):
             self._defects += opened - len(absorbed_ids)
-            box_mm = self._to_mm(defect.box_px)
+            nozzle = self._heads.nozzle(defect.design_x_mm) if self._heads and defect.design_x_mm is not None else None
             events.append(
-                DefectEvent(**self._stamp(), **vars(defect), box_mm=box_mm, opened=opened, absorbed_ids=absorbed_ids)
+                DefectEvent(
+                    **self._stamp(),
+                    **vars(defect),
+                    box_mm=self._to_mm(defect.box_px),
+                    opened=opened,
+                    absorbed_ids=absorbed_ids,
+                    severity=severity(defect, self.mm_per_px),
+                    head=nozzle.head if nozzle else None,
+                    nozzle=nozzle.number if nozzle else None,
+                    recurs_mm=self._recurrence.distance_mm(defect, opened),
+                )
             )
         for camera, box, cause in self._gaps:
             box_mm = self._to_mm(box)
@@ -155,6 +169,10 @@ class Account:
         sender = self._senders[camera][start]
         if sender.first_number is None:
             sender.first_number = captured.first_number
+        passed = self._ledger.captured_px.get(camera)
+        if passed and max(core.bottom for core in captured.cores_px) < passed.bottom - _BEHIND_PX:
+            first = sender.misplaced.start if sender.misplaced else captured.first_number
+            sender.misplaced = range(first, captured.first_number + len(captured.cores_px))
         self._first_capture_at = min(self._first_capture_at or captured.taken_at, captured.taken_at)
         self.captured[camera] += len(captured.cores_px)
         cores_px = {(start, number): core for number, core in enumerate(captured.cores_px, captured.first_number)}
@@ -164,6 +182,8 @@ class Account:
         self._findings += [(entry.place.box_px, finding) for finding in entry.findings]  # however late they are
         if isinstance(entry, LateFindings):
             return
+        if entry.number in self._senders[camera][start].misplaced:  # nobody knows where that web really is
+            entry = entry.model_copy(update={"uninspected": "position_behind"})
         state: State = "uninspected" if entry.uninspected else "defective" if entry.findings else "good"
         first_number = self._senders[camera][start].first_number
         if pending := self._ledger.settle(camera, (start, entry.number), state):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from acquisition.patch import Box, Finding, Ink, Kind
 
 JOIN_GAP_PX = 8
+WHOLE_PATCH_KINDS = ("wrong_design", "misregistration", "drift")
 
 # The web is a sparse grid of cells. A cell holds one bit mask for each defect in it, so a new finding is compared
 # with a defect's real shape instead of its bounding box, at a cost that does not grow with the findings before it.
@@ -23,6 +24,8 @@ class Defect:
     ink: Ink | None
     kind: Kind
     score: float
+    contrast: float | None = None
+    design_x_mm: float | None = None
 
 
 class Change(NamedTuple):
@@ -57,8 +60,9 @@ def _masks(box: Box) -> Iterator[tuple[tuple[int, int], int]]:
 
 
 def _joined(kept: Defect, other: Defect) -> Defect:
-    strongest = other if other.score > kept.score else kept
-    return replace(strongest, id=kept.id, box_px=kept.box_px.union(other.box_px))
+    # Where a fault of whole patches begins or ends, a patch shows it in pieces, which must not name it.
+    naming = max(kept, other, key=lambda defect: (defect.kind in WHOLE_PATCH_KINDS, defect.score))
+    return replace(naming, id=kept.id, score=max(kept.score, other.score), box_px=kept.box_px.union(other.box_px))
 
 
 class Merger:
@@ -77,7 +81,7 @@ class Merger:
         before: dict[_Track, Defect | None] = {}
         for patch_box, finding in findings:
             box = finding.box_px.moved(patch_box.x, patch_box.y)
-            seen = Defect(0, box, finding.ink, finding.kind, finding.score)
+            seen = Defect(0, box, finding.ink, finding.kind, finding.score, finding.contrast, finding.design_x_mm)
             tracks = sorted(self._near(box), key=lambda track: track.defect.id)
             for track in tracks:
                 before.setdefault(track, track.defect)

@@ -6,6 +6,7 @@ from pydantic import Field, TypeAdapter
 
 from acquisition.models import Model
 from acquisition.patch import Box, Ink, Kind
+from inspector.line.grading import Severity
 
 BoxMm = tuple[float, float, float, float]
 
@@ -29,6 +30,12 @@ class DefectEvent(_Event):
     ink: Ink | None
     kind: Kind
     score: float
+    contrast: float | None = None
+    severity: Severity
+    design_x_mm: float | None = None
+    head: int | None = None
+    nozzle: int | None = None
+    recurs_mm: float | None = None
 
 
 class UninspectedEvent(_Event):

@@ -46,7 +46,9 @@ class TextOutput:
         if event.opened:
             self._printer.print(
                 f"defect {event.id}: {event.kind}, ink {event.ink or '-'}, x {x:.2f} mm, y {y:.2f} mm, "
-                f"{width:.2f} x {height:.2f} mm, score {event.score:.2f}"
+                f"{width:.2f} x {height:.2f} mm, score {event.score:.2f}, {event.severity}"
+                + (f", head {event.head}, nozzle {event.nozzle}" if event.head else "")
+                + (f", recurs every {event.recurs_mm:g} mm" if event.recurs_mm else "")
             )
         if event.absorbed_ids:
             self._printer.print(f"merged {', '.join(map(str, event.absorbed_ids))} into {event.id}")

@@ -1,13 +1,14 @@
 """`recipe.json`: what a recipe is for, and which files belong to it."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from acquisition.images import Mode
 from acquisition.models import Model
 from inspector.choices import BackboneName, Method
+from inspector.detectors.comparison.baseline import Baseline
 
 FORMAT_VERSION = 1
 PIXEL_TOLERANCE = 0.05
@@ -23,10 +24,10 @@ class Optics(Model):
 
     @property
     def inks(self) -> int:
-        return 1 if self.modes == ["grey"] else 4
+        return 1 if self.modes[0] == "grey" else 4
 
     def mismatch(self, mode: Mode, um_per_px: tuple[float, float] | None) -> str | None:
-        if mode not in self.modes:
+        if mode not in self.modes and (mode, self.inks) != ("RGB", 1):  # programs save grey as RGB at will
             return f"is {mode}, but the recipe is for {' or '.join(self.modes)} images"
         for theirs, ours in zip(um_per_px or (), self.um_per_px or (), strict=False):
             if not math.isclose(theirs, ours, rel_tol=PIXEL_TOLERANCE):
@@ -42,15 +43,46 @@ class TextureManifest(Model):
     held_out_patches: int
 
 
+class ComparisonManifest(Model):
+    design_um_per_px: tuple[PositiveFloat, PositiveFloat] | None
+    baseline: Baseline
+    false_alarms: PositiveFloat  # expected in 1,000 m²
+    min_size_mm: NonNegativeFloat
+    visibility: dict[str, dict[str, float]] = Field(default_factory=dict)  # by probe and ink, as a share of solid
+
+    def promise(self) -> str:
+        rate = f"Expected false alarms: {self.false_alarms:g} in 1,000 m², "
+        if not self.visibility:
+            return rate + "assuming ordinary grain. Add good prints to measure it, and to learn what will be seen."
+        lines = [rate + "extrapolated from the good prints.", "Faintest change that is reported, in % of solid ink:"]
+        for probe, inks in self.visibility.items():
+            cells = (f"{ink} {100 * share:3.0f}" if share <= 1 else f"{ink}   -" for ink, share in inks.items())
+            lines.append(f"  {probe:14} {'   '.join(cells)}")
+        return "\n".join(lines)
+
+
 class Manifest(Model):
     format_version: Literal[1] = 1
     method: Method
     optics: Optics
     design: str | None  # the file's name
     good_prints: int
-    texture: TextureManifest
+    texture: TextureManifest | None = None
+    comparison: ComparisonManifest | None = None
     files: dict[FileName, str] = Field(default_factory=dict)  # SHA-256 of each
 
+    @model_validator(mode="after")
+    def _has_its_method(self) -> Self:
+        if (self.texture if self.method == "texture" else self.comparison) is None:
+            raise ValueError(f"lacks what the {self.method} method needs")
+        return self
+
+    @property
+    def backbone(self) -> BackboneName | None:
+        return self.texture.backbone if self.texture else None
+
     def summary(self) -> str:
-        sources = filter(None, [self.design, self.good_prints and f"{self.good_prints} good prints"])
-        return f"{self.method} recipe ({self.texture.backbone}), taught from {' and '.join(map(str, sources))}"
+        sources = filter(None, [self.design, f"{self.good_prints} good prints" if self.good_prints else None])
+        return (
+            f"{self.method} recipe{f' ({self.backbone})' if self.backbone else ''}, taught from {' and '.join(sources)}"
+        )

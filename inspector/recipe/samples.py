@@ -10,9 +10,10 @@ import numpy as np
 from numpy.random import Generator
 
 from acquisition.errors import InputError
+from acquisition.images import design_scale, resampled
 from acquisition.patch import PATCH_PX, Box, Planes
 from acquisition.tiling import tile
-from inspector.recipe.sources import Sources
+from inspector.recipe.sources import Sources, evenly
 from inspector.recipe.variance import drifted, printed, printed_like
 
 LEAST_PATCHES = 16  # on each side; fewer are made up with mirror images
@@ -32,15 +33,11 @@ class Samples:
     held_out: list[Sample]
 
 
-def _evenly(items: list[Path], most: int) -> list[Path]:
-    return [items[index * len(items) // most] for index in range(most)] if len(items) > most else items
-
-
 def _from_prints(sources: Sources, files: list[Path], count: int, rng: Generator) -> tuple[list[Sample], int]:
     """At most `count` patches, and the area of all that was read."""
     samples: list[Sample] = []
     area_px = 0
-    files = _evenly(files, count)
+    files = evenly(files, count)
     for done, file in enumerate(files):
         planes = sources.read_print(file)
         area_px += planes[0].size
@@ -72,8 +69,7 @@ def _with_mirror_images(samples: list[Sample]) -> list[Sample]:
 
 def _split_prints(sources: Sources, count: int, rng: Generator) -> tuple[list[list[Sample]], int]:
     if len(sources.good) > 1:
-        middle = len(sources.good) // 2  # prints in a row show the whole repeat; every other one may not
-        halves = [_from_prints(sources, files, count, rng) for files in (sources.good[:middle], sources.good[middle:])]
+        halves = [_from_prints(sources, files, count, rng) for files in sources.halves()]
         return [samples for samples, _ in halves], min(area_px for _, area_px in halves)
     samples, area_px = _from_prints(sources, sources.good, 2 * count, rng)
     if len(samples) < 2:
@@ -84,7 +80,9 @@ def _split_prints(sources: Sources, count: int, rng: Generator) -> tuple[list[li
 
 def choose_samples(sources: Sources, patches: int, rng: Generator) -> Samples:
     """Training and held-out patches, at most half of `patches` each, never from the same print."""
-    count, design = patches // 2, sources.design
+    count, design = patches // 2, None
+    if sources.design:
+        design = resampled(sources.design.planes, design_scale(sources.design.um_per_px, sources.optics.um_per_px))
     if not sources.good:
         assert design is not None
         sides = [[Sample(printed(patch, rng)) for patch in _from_design(design, count, rng)] for _ in range(2)]

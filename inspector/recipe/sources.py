@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from acquisition.errors import InputError
-from acquisition.images import image_files, read_design, read_image
+from acquisition.images import Image, image_files, read_image
 from acquisition.patch import Planes
 from inspector.recipe.manifest import Optics
-
-DEFAULT_UM_PER_PX = 43.0
 
 log = logging.getLogger(__name__)
 
@@ -17,14 +15,19 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Sources:
     optics: Optics
-    design: Planes | None  # on the cameras' pixel grid, with as many inks as the prints
+    design: Image | None  # with as many inks as the prints
     good: list[Path]
+
+    def halves(self) -> tuple[list[Path], list[Path]]:
+        """Prints to learn from, and prints for the thresholds. Those in a row show the whole repeat."""
+        middle = len(self.good) // 2
+        return self.good[:middle], self.good[middle:]
 
     def read_print(self, path: Path) -> Planes:
         image = read_image(path)
         if mismatch := self.optics.mismatch(image.mode, image.um_per_px):
             raise InputError(f"{path}: {mismatch} (going by {self.good[0].name})")
-        return image.planes
+        return image.with_inks(self.optics.inks).planes
 
 
 def gather_sources(design: Path | None, good: Path | None, um_per_px: float | None) -> Sources:
@@ -37,13 +40,15 @@ def gather_sources(design: Path | None, good: Path | None, um_per_px: float | No
     if design is None:
         assert first is not None
         return Sources(Optics(modes=[first.mode], um_per_px=pixel_um), None, files)
-    if first is None:
-        pixel_um = pixel_um or (DEFAULT_UM_PER_PX, DEFAULT_UM_PER_PX)
-    artwork = read_design(design, pixel_um)
+    artwork = read_image(design)
     if first is None:
         optics = Optics(modes=["CMYK", "RGB"] if artwork.mode == "RGB" else [artwork.mode], um_per_px=pixel_um)
     else:
         optics = Optics(modes=[first.mode], um_per_px=pixel_um)
     if artwork.mode == "RGB" and "CMYK" in optics.modes:
         log.warning("%s is RGB, and is separated into CMYK without a profile.", design.name)
-    return Sources(optics, artwork.grey() if optics.inks == 1 else artwork.cmyk(), files)
+    return Sources(optics, artwork.with_inks(optics.inks), files)
+
+
+def evenly(files: list[Path], most: int) -> list[Path]:
+    return [files[index * len(files) // most] for index in range(most)] if len(files) > most else files

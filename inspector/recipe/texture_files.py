@@ -5,6 +5,7 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
+from acquisition.errors import InputError
 from inspector.detectors.greys import Greys
 from inspector.detectors.texture_model import Judge, TextureModel, ViewModel, Whitening
 from inspector.detectors.views import View
@@ -26,8 +27,11 @@ def texture_files(backbone: Backbone, model: TextureModel) -> dict[str, bytes]:
 
 
 def read_texture(folder: Path, manifest: Manifest) -> tuple[Backbone, TextureModel]:
+    assert manifest.texture
     backbone = Backbone.from_tensors(safetensors.torch.load(read_file(folder, manifest, BACKBONE_FILE)), folder)
     tensors = safetensors.torch.load(read_file(folder, manifest, MODEL_FILE))
+    if missing := [name for name, *_ in manifest.texture.views if f"{name}.matrix" not in tensors]:
+        raise InputError(f"{folder}: damaged recipe: {MODEL_FILE} has no view named {missing[0]}")
     views = [
         ViewModel(
             view,

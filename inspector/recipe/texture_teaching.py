@@ -47,7 +47,7 @@ def teach_texture(
     changes = torch.from_numpy(np.abs(np.stack(defective).astype(np.int16) - np.stack(clean)))
     groups = [training, held_out, [shuffled(training[0], rng)], defective]
 
-    inks, levels = len(training[0]), Greys.fit(training)
+    inks, levels = len(training[0]), Greys.fit(training + held_out)
     greys = [levels.of(patch) for group in groups for patch in group]
     ranges = activation_ranges(backbone, _liveliest_crops(greys[: len(training)]))
     engine = make_engine(engine_name, backbone, ranges)

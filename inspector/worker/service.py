@@ -14,8 +14,8 @@ from acquisition.stream.channel import Network
 from acquisition.stream.messages import Verdict
 from inspector.config import LineConfig
 from inspector.detectors.base import Detector
-from inspector.recipe import loading
-from inspector.recipe.store import read_manifest, recipe_hash
+from inspector.recipe.loading import Recipe
+from inspector.recipe.store import recipe_hash
 from inspector.worker.receiver import PatchReceiver
 from inspector.worker.verdicts import judge
 
@@ -28,10 +28,12 @@ _POLL_SECONDS = 0.1
 log = logging.getLogger(__name__)
 
 
-def _load_detector(config: LineConfig) -> Detector:
-    if mismatch := read_manifest(config.recipe).optics.mismatch("CMYK", (config.rig.um_per_px,) * 2):
+def _load_detector(config: LineConfig, index: int) -> Detector:
+    recipe = Recipe(config.recipe, config.workers.engine, config.workers.threads_each, gpu=index)
+    pixel = config.rig.um_per_px, config.rig.um_per_px
+    if mismatch := recipe.manifest.optics.mismatch("CMYK", pixel):
         raise InputError(f"{config.recipe}: each capture {mismatch}")
-    return loading.load_detector(config.recipe, config.workers.engine, config.workers.threads_each)
+    return recipe.detector(pixel)
 
 
 class _Metrics:
@@ -57,11 +59,11 @@ def run_worker(
     config: LineConfig,
     index: int = 0,
     on_ready: Callable[[], None] = lambda: None,
-    load_detector: Callable[[LineConfig], Detector] = _load_detector,
+    load_detector: Callable[[LineConfig, int], Detector] = _load_detector,
 ) -> None:
     """Until SIGINT or SIGTERM. Each worker on a host needs its own `index`, which picks its metrics port."""
     with serve_metrics(config.worker_metrics_address(index)) as registry:
-        recipe, detector = recipe_hash(config.recipe), load_detector(config)
+        recipe, detector = recipe_hash(config.recipe), load_detector(config, index)
         cameras = [config.camera_addresses(name).patches for name in config.camera_names]
         with (
             stop_on_signals() as stop,

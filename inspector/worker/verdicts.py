@@ -20,7 +20,7 @@ def uninspected(offer: Offer, cause: str) -> Verdict:
 
 def judge(detector: Detector, batch: Sequence[Task]) -> list[Verdict]:
     try:
-        assessments = detector.inspect([task.planes for task in batch])
+        assessments = detector.inspect([task.planes for task in batch], [task.offer.hint for task in batch])
         return [_verdict(task.offer, assessment) for task, assessment in zip(batch, assessments, strict=True)]
     except Exception as error:  # noqa: BLE001  # whatever went wrong, the patch is uninspected
         _warnings.warn(f"the detector failed: {type(error).__name__}: {error}")
@@ -31,7 +31,13 @@ def judge(detector: Detector, batch: Sequence[Task]) -> list[Verdict]:
 
 def _verdict(offer: Offer, assessment: Assessment) -> Verdict:
     cause = None if isfinite(assessment.score) else "no_score"
-    return Verdict(start=offer.start, number=offer.number, uninspected=cause, findings=_fewer(assessment.findings))
+    return Verdict(
+        start=offer.start,
+        number=offer.number,
+        uninspected=cause,
+        findings=_fewer(assessment.findings),
+        lock=assessment.lock,
+    )
 
 
 def _fewer(findings: list[Finding]) -> list[Finding]:

@@ -4,7 +4,7 @@ import tifffile
 from PIL import Image as Pillow
 
 from acquisition.errors import InputError
-from acquisition.images import image_files, read_design, read_image, write_cmyk
+from acquisition.images import design_scale, image_files, read_image, resampled, write_cmyk
 
 PLANES = np.random.default_rng(0).integers(0, 256, (4, 30, 40), np.uint8)
 PIXELS = np.moveaxis(PLANES, 0, 2)
@@ -22,10 +22,11 @@ def test_cmyk_and_its_resolution_come_back(tmp_path):
     [
         (PIXELS.astype(np.uint16) * 257, {}),
         (PLANES, {"planarconfig": "separate"}),
+        (PLANES.astype(np.uint16) * 257, {"planarconfig": "separate", "compression": "lzw"}),
         (PIXELS, {"compression": "zlib", "tile": (16, 16)}),
         (PIXELS, {"bigtiff": True}),
     ],
-    ids=["16 bit", "planar", "tiled", "BigTIFF"],
+    ids=["16 bit", "planar", "16 bit planar", "tiled", "BigTIFF"],
 )
 def test_every_lossless_form_gives_the_same_planes(tmp_path, data, options):
     tifffile.imwrite(tmp_path / "a.tif", data, photometric="separated", **options)
@@ -40,6 +41,11 @@ def test_grey_is_black_ink(tmp_path, pixels):
     assert (image.mode, image.um_per_px) == ("grey", None)
 
 
+def test_a_tiff_in_which_0_is_white_is_not_inverted(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", PLANES[0].astype(np.uint16) * 257, photometric="miniswhite")
+    assert np.array_equal(read_image(tmp_path / "a.tif").planes, PLANES[:1])
+
+
 def test_rgb_is_separated_and_transparency_is_paper(tmp_path):
     Pillow.fromarray(np.array([[[0, 255, 255, 255], [0, 0, 0, 0]]], np.uint8)).save(tmp_path / "a.png")
     assert read_image(tmp_path / "a.png").planes[:, 0].T.tolist() == [[255, 0, 0, 0], [0, 0, 0, 0]]
@@ -47,7 +53,8 @@ def test_rgb_is_separated_and_transparency_is_paper(tmp_path):
 
 def test_a_design_of_unequal_resolution_gets_square_pixels(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", PIXELS, photometric="separated", resolution=(600, 1200))
-    assert read_design(tmp_path / "a.tif", (25_400 / 600,) * 2).planes.shape == (4, 15, 40)
+    design = read_image(tmp_path / "a.tif")
+    assert resampled(design.planes, design_scale(design.um_per_px, (25_400 / 600,) * 2)).shape == (4, 15, 40)
 
 
 def cut_short(path):
@@ -77,3 +84,13 @@ def test_a_folder_gives_its_images_at_any_depth_and_no_strays(tmp_path):
     for name in ("B 1.TIF", "später/a.png", "._B 1.TIF", "Thumbs.db"):
         (tmp_path / name).touch()
     assert image_files(tmp_path) == [tmp_path / "B 1.TIF", tmp_path / "später/a.png"]
+
+
+def test_linked_folders_and_unreadable_formats_are_not_passed_over(tmp_path):
+    for name in ("prints", "elsewhere"):
+        (tmp_path / name).mkdir()
+    for name in ("prints/a.pdf", "elsewhere/b.tif"):
+        (tmp_path / name).touch()
+    (tmp_path / "prints/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "prints/loop").symlink_to(tmp_path / "prints")
+    assert image_files(tmp_path / "prints") == [tmp_path / "prints/a.pdf", tmp_path / "prints/more/b.tif"]

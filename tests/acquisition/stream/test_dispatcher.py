@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acquisition.patch import Box, Finding, Patch
+from acquisition.patch import Box, Finding, Lock, Patch
 from acquisition.stream.dispatcher import MAX_WORKERS_LOST, Dispatcher
 from acquisition.stream.messages import Captured, Credit, LateFindings, Result, Verdict
 from acquisition.stream.settings import StreamLimits
@@ -153,3 +153,29 @@ def test_every_patch_gets_one_result_and_is_good_only_by_a_verdict(steps):
     announced = sum(len(entry.cores_px) for entry in camera.entries if isinstance(entry, Captured))
     assert sorted(number for number, _ in camera.results) == list(range(announced))
     assert {number for number, cause in camera.results if cause is None} <= answered
+
+
+def test_a_worker_with_another_recipe_does_not_draw_patches_from_a_sound_one():
+    camera = Camera()
+    camera.join(b"stale", 2)
+    camera.join(b"sound", 2)
+    camera.capture(10)
+    while camera.held[b"stale"]:
+        refusal = Verdict(start=7, number=camera.held[b"stale"].pop(), uninspected="recipe_mismatch", findings=[])
+        camera.dispatcher.on_verdict(b"stale", refusal, camera.now)
+    while camera.held[b"sound"]:
+        camera.answer(b"sound")
+    assert sorted(camera.results) == [(number, None) for number in range(10)]
+
+
+def test_a_lock_comes_back_as_the_next_patchs_hint():
+    offers = []
+    dispatcher = Dispatcher(7, "recipe", StreamLimits(), lambda offer, *_: not offers.append(offer), lambda _: None)
+    dispatcher.on_credit(b"a", Credit(patches=1), 0)
+    dispatcher.admit([patch("left", 0), patch("left", 1)], 0, 0)
+    dispatcher.step(0)
+    lock = Lock(matrix=((1, 0, 30), (0, 2, 40)), ink_shifts_px=[])
+    dispatcher.on_verdict(b"a", Verdict(start=7, number=0, uninspected=None, findings=[], lock=lock), 0)
+    dispatcher.step(0)
+    travel_px = offers[1].place.box_px.y - offers[0].place.box_px.y
+    assert (offers[0].hint, offers[1].hint.matrix) == (None, ((1, 0, 30), (0, 2, 40 + 2 * travel_px)))

@@ -14,12 +14,15 @@ def test_the_threshold_is_the_far_quantile_of_the_peaks():
     assert float(calibrated_threshold(peaks(20_000), peaks(20))) == pytest.approx(20 - 2 * np.log(EXCEEDANCE), rel=0.02)
 
 
-def test_a_stray_defect_does_not_blind_but_a_feature_of_both_sets_is_cleared():
+def test_stray_defects_do_not_blind_but_a_feature_of_both_sets_is_cleared():
     held_out, training = peaks(32), peaks(32, seed=1)
     held_out[0] = 500
-    assert calibrated_threshold(held_out, training) < 80
+    plain = float(calibrated_threshold(held_out, training))
+    assert plain < 80
     training[0] = 500
-    assert calibrated_threshold(held_out, training) > 500
+    assert calibrated_threshold(held_out, training) <= 1.5 * plain
+    held_out[0] = training[0] = 1.1 * plain
+    assert calibrated_threshold(held_out, training) > 1.1 * plain
 
 
 def test_whitening_ignores_what_moves_all_inks_and_points_to_the_odd_one():

@@ -7,7 +7,7 @@ from acquisition.images import Image, image_files, read_image
 from acquisition.patch import PATCH_PX, Box
 from inspector.demo.scoring import locates
 from inspector.inspection import Inspector
-from inspector.recipe.loading import load_detector
+from inspector.recipe.loading import Recipe
 
 DEFECTS = {  # box: ink, level
     Box(0, 0, 6, 6): (0, 255),
@@ -28,7 +28,7 @@ def patches(demo):
 
 @pytest.mark.parametrize("engine", ["auto", "fp32", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_a_recipe_locates_defects_up_to_the_edge_on_every_engine(demo, patches, engine):
-    good, defective = load_detector(demo.recipe, engine).inspect(patches)
+    good, defective = Recipe(demo.recipe, engine).detector().inspect(patches)
     assert good.findings == []
     assert 0 < good.score < 1
     assert len(defective.findings) == len(DEFECTS)
@@ -39,15 +39,22 @@ def test_a_recipe_locates_defects_up_to_the_edge_on_every_engine(demo, patches, 
 def test_a_missing_ink_is_never_good(demo, patches):
     pale = patches[0].copy()
     pale[1] = 0
-    (assessment,) = load_detector(demo.recipe).inspect([pale])
+    (assessment,) = Recipe(demo.recipe).detector().inspect([pale])
     assert max(finding.box_px.width * finding.box_px.height for finding in assessment.findings) == PATCH_PX**2
 
 
 def test_a_nan_from_the_engine_is_uninspected(demo, patches, monkeypatch):
     inspector = Inspector(demo.recipe)
-    engine = inspector.detector.engine
+    engine = inspector.recipe.detector().engine
     features = engine.features(np.zeros((4, PATCH_PX, PATCH_PX), np.uint8))
     features[3][2, 5, 5, 5] = math.nan
     monkeypatch.setattr(engine, "features", lambda planes: features)
-    result = inspector.inspect_image(Image(patches[0], "CMYK", None))
+    result = inspector.inspect_image(Image(patches[0], "CMYK", None)).result
     assert (result.verdict, result.cause) == ("uninspected", "1 of 1 patches had no score")
+
+
+def test_a_level_that_is_taken_out_before_vgg_is_still_judged(demo, patches):
+    dark = patches[0].copy()
+    dark[3] += 22
+    (assessment,) = Recipe(demo.recipe).detector().inspect([dark])
+    assert ("drift", "K") in [(finding.kind, finding.ink) for finding in assessment.findings]

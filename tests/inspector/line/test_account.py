@@ -118,3 +118,10 @@ def test_each_patch_counts_once_over_a_bad_network(actions, overflows):
     assert status.patches_captured == status.patches_inspected + status.patches_uninspected <= rows
     assert status.area_m2["good"] <= status.patches_inspected * 0.0025 + 1e-9
     assert outbox.dropped or status.patches_inspected == rows
+
+
+def test_a_camera_that_restarts_on_web_long_passed_is_uninspected():
+    account = Account(two_lanes())
+    account.enter(report(*map(captured, range(5)), *map(result, range(5))), 0)
+    account.enter(report(captured(0), result(0), start=2), 1)
+    assert counts(account) == (6, 5, {"position_behind": 1})

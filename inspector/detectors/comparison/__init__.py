@@ -1,0 +1,1 @@
+"""Comparing every pixel of a print with the design."""

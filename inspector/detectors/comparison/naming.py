@@ -1,0 +1,114 @@
+"""From the pixels that stand out to findings with a kind, an ink and a box."""
+
+from functools import reduce
+
+import cv2
+import numpy as np
+
+from acquisition.patch import INKS, Box, Finding, Ink, Kind
+from inspector.detectors.comparison.arrays import Floats, Mask, floats
+
+JOIN_PX = 5  # each side: pieces this near are one finding
+LOCAL_SHIFT_PX = 1.5
+LOCAL_PX = 128  # a larger finding is not put down to such a shift
+MAX_FINDINGS = 128  # one box stands for any more
+SECOND_INK_SHARE = 0.55  # when another ink changed this much beside the first, no single ink is at fault
+LINE_PX = 13  # a thin thing this long is a line
+ROUGH_SHARE = 0.045  # a thin thing has more of its energy than this in the finest detail
+COMPACT_SHARE = 0.5  # and fills less of the square around it
+NOZZLE_PX, NOZZLE_WIDTH_PX = 90, 8
+BAND_PX = 250
+SMEAR_PX = 20
+CRISP_SHARE = 0.55  # of a spot's area is near its full strength
+
+
+def _blurred(plane: Floats, sigma_px: float) -> Floats:
+    return floats(cv2.GaussianBlur(plane, (0, 0), sigma_px, borderType=cv2.BORDER_CONSTANT))
+
+
+def _ink(change: Floats) -> Ink | None:
+    if len(change) != len(INKS):
+        return None
+    second, first = np.argsort(np.abs(change))[-2:]
+    return None if abs(change[second]) > SECOND_INK_SHARE * abs(change[first]) else INKS[first]
+
+
+def _kind(fine: Floats, region: Mask, box: Box, added: bool) -> Kind:
+    """`fine` is the smoothed evidence, positive where the defect is."""
+    length_px = max(box.width, box.height)
+    if box.height >= NOZZLE_PX and box.width <= NOZZLE_WIDTH_PX + 0.02 * box.height:
+        return "nozzle"
+    if box.width >= BAND_PX and box.width > 2 * box.height:
+        return "banding"
+    noise_energy = 0.12 * np.count_nonzero(region)
+    rough = np.square(fine - _blurred(fine, 1.5)).sum() - noise_energy > ROUGH_SHARE * np.square(fine).sum()
+    compact = np.count_nonzero(fine > 0.5 * fine.max()) > COMPACT_SHARE * (length_px - 2) ** 2
+    if rough and not compact and length_px >= LINE_PX:
+        return "line"
+    if not added:
+        return "void"
+    if length_px < SMEAR_PX:
+        return "spot"
+    peak = float(_blurred(fine, 3).max())
+    crisp = np.count_nonzero(fine > 0.8 * peak) > CRISP_SHARE * np.count_nonzero(fine > 0.2 * peak)
+    return "spot" if crisp and peak > 15 else "smear"
+
+
+def _describe(residual: Floats, evidence: Floats, region: Mask, score: float) -> Finding:
+    """All arrays are cut to the surroundings of one region."""
+    smooth = np.stack([_blurred(plane, 0.7) for plane in evidence]) * region
+    fine = smooth[np.square(smooth).sum(axis=(1, 2)).argmax()]
+    fine = fine * np.sign((fine**3).sum())
+    # A faint defect is outlined after more smoothing, a sharp one at a third of its height.
+    guide = fine if fine.max() > 5 or min(region.shape) < 24 else _blurred(fine, 2)
+    core = guide >= min(0.35 * float(guide.max()), 6)
+    if len(core) >= NOZZLE_PX:  # grain beside a faint streak must not widen its box
+        strength = (guide * core).sum(axis=0)
+        streak = strength > 0.3 * strength.max()
+        if np.ptp(np.flatnonzero(streak)) <= NOZZLE_WIDTH_PX and strength[streak].sum() > 0.7 * strength.sum():
+            core &= streak
+    box = Box(*cv2.boundingRect(core.view(np.uint8)))
+    change = floats(np.average(residual[:, core], axis=1, weights=guide[core] + 1e-6))
+    strongest = float(change[np.abs(change).argmax()])
+    # Of a defect that patches cut in pieces, the largest piece should name the whole.
+    extent = 1 + 0.1 * np.log(np.count_nonzero(core))
+    kind = _kind(fine, region, box, strongest > 0)
+    return Finding(box_px=box, ink=_ink(change), kind=kind, score=score * extent, contrast=round(strongest / 255, 3))
+
+
+def _after_local_shift(residual: Floats, expected: Floats, region: Mask) -> float:
+    """The share of the difference that is left when each ink may lie a little off here. Paper does not stay flat."""
+    before = after = 1e-6
+    for difference, plane in zip(residual, expected, strict=True):
+        slopes = np.stack([cv2.Sobel(plane, -1, *order, ksize=1, scale=0.5).ravel() for order in ((1, 0), (0, 1))])
+        shift = np.linalg.solve(slopes @ slopes.T + 1e3 * np.eye(2), slopes @ difference.ravel())
+        left = difference - floats(shift.clip(-LOCAL_SHIFT_PX, LOCAL_SHIFT_PX) @ slopes).reshape(plane.shape)
+        before = max(before, float(np.abs(_blurred(difference, 0.7) * region).max()))
+        after = max(after, float(np.abs(_blurred(left, 0.7) * region).max()))
+    return min(1.0, after / before)
+
+
+def name_findings(residual: Floats, expected: Floats, evidence: Floats, scores: Floats) -> list[Finding]:
+    reach = np.ones((2 * JOIN_PX + 1,) * 2, np.uint8)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate((scores > 0).view(np.uint8), reach))
+    largest_first = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])
+    findings = []
+    for label in largest_first[:MAX_FINDINGS]:
+        x, y, width, height = stats[label, :4].tolist()
+        window = np.s_[..., y : y + height, x : x + width]
+        own = (labels[window] == label).view(np.uint8)
+        region = np.asarray(cv2.erode(own, reach[:7, :7], borderType=cv2.BORDER_REPLICATE), np.uint8) | (
+            own & (scores[window] > 0)
+        )
+        score = float((scores[window] * own).max())
+        if (
+            max(width, height) < LOCAL_PX
+            and score * _after_local_shift(residual[window], expected[window], own & (scores[window] > 0)) <= 1
+        ):
+            continue
+        finding = _describe(residual[window], evidence[window], region, score)
+        findings.append(finding.model_copy(update={"box_px": finding.box_px.moved(x, y)}))
+    if count - 1 > MAX_FINDINGS:
+        rest = reduce(Box.union, (Box(*stats[label, :4].tolist()) for label in largest_first[MAX_FINDINGS:]))
+        findings.append(Finding(box_px=rest, ink=None, kind="anomaly", score=float(scores.max())))
+    return findings

@@ -1,0 +1,49 @@
+"""Faults of a whole patch, which its fit would otherwise take out: an ink too light or dark, or out of register."""
+
+import numpy as np
+
+from acquisition.patch import INKS, Box, Finding, Kind
+from inspector.detectors.comparison.alignment import GAIN, OFFSET, SHIFT_X, Alignment
+from inspector.detectors.comparison.arrays import Doubles
+
+# Against the taught baseline. Flashes move the level of a plane but not its contrast; the ink moves both.
+LEVEL_TOLERANCE = 14
+LEVEL_SHARE_TOLERANCE = 0.08
+GAIN_TOLERANCE = 0.15
+# Without a baseline, only what no press would make of the design.
+UNTAUGHT_LEAST_SHARE, UNTAUGHT_MOST_SHARE = 0.3, 1.8
+UNTAUGHT_LEVEL_TOLERANCE = 30
+REGISTER_TOLERANCE_MM = 0.12
+SURE_ERRORS = 4
+
+
+def _drift_scores(alignment: Alignment, taught: bool) -> Doubles:
+    offsets, levels = alignment.terms[:, OFFSET], alignment.levels.clip(min=0)
+    if not taught:
+        lighter = -offsets / np.maximum((1 - UNTAUGHT_LEAST_SHARE) * levels, LEVEL_TOLERANCE)
+        darker = offsets / ((UNTAUGHT_MOST_SHARE - 1) * levels + UNTAUGHT_LEVEL_TOLERANCE)
+        return np.asarray(np.maximum(lighter, darker))
+    gains, gain_errors = alignment.terms[:, GAIN] / 100, alignment.errors[:, GAIN] / 100
+    by_level = np.abs(offsets) / (LEVEL_TOLERANCE + LEVEL_SHARE_TOLERANCE * levels)
+    return np.asarray(np.maximum(by_level, np.abs(gains) / (GAIN_TOLERANCE + SURE_ERRORS * gain_errors)))
+
+
+def _register_scores(alignment: Alignment, um_per_px: float) -> Doubles:
+    shifts = alignment.pose.ink_shifts_px
+    off_px = np.linalg.norm(shifts - np.median(shifts, axis=0), axis=1)
+    return np.asarray(off_px / (1000 * REGISTER_TOLERANCE_MM / um_per_px + alignment.errors[:, SHIFT_X:].max(axis=1)))
+
+
+def whole_patch_findings(alignment: Alignment, box: Box, taught: bool, um_per_px: float) -> list[Finding]:
+    checks: dict[Kind, Doubles] = {
+        "drift": _drift_scores(alignment, taught),
+        "misregistration": _register_scores(alignment, um_per_px),
+    }
+    findings = []
+    for kind, scores in checks.items():
+        worst = int(scores.argmax())
+        if scores[worst] > 1:
+            ink = INKS[worst] if len(scores) == len(INKS) else None
+            contrast = round(alignment.terms[worst, OFFSET] / 255, 3) if kind == "drift" else None
+            findings.append(Finding(box_px=box, ink=ink, kind=kind, score=scores[worst], contrast=contrast))
+    return findings

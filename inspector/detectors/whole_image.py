@@ -1,0 +1,36 @@
+"""A detector over all patches of one image, with the lock on the design handed on as a camera does."""
+
+from acquisition.patch import Box, Lock, Planes, nearest_lock
+from acquisition.tiling import tile
+from inspector.detectors.base import Assessment, Detector
+from inspector.progress import Track, silently
+
+NEAR_PATCHES = 128  # more than a row of the widest image
+
+
+def assess_image(
+    detector: Detector, planes: Planes, title: str = "", track: Track = silently, start: Lock | None = None
+) -> dict[Box, Assessment]:
+    """`start` is where the image is expected to lie on the design."""
+    assessments: dict[Box, Assessment] = {}
+    locked: list[tuple[Box, Lock]] = []
+
+    def hint(box: Box) -> Lock | None:
+        if not locked:
+            return start.moved(box.x, box.y) if start else None
+        return nearest_lock(locked[-NEAR_PATCHES:], box)
+
+    def assess(boxes: list[Box]) -> None:
+        results = detector.inspect([box.cut(planes) for box in boxes], [hint(box) for box in boxes])
+        assessments.update(zip(boxes, results, strict=True))
+        locked.extend((box, result.lock) for box, result in zip(boxes, results, strict=True) if result.lock)
+
+    boxes, size = [box for box, _ in tile(*planes.shape[1:])], detector.batch_size
+    unhinted: list[Box] = []
+    for batch in track([boxes[start : start + size] for start in range(0, len(boxes), size)], title):
+        unhinted += [] if locked else batch
+        assess(batch)
+    # A flat or periodic patch fits many places. Once another has shown the right one, it is judged there.
+    if locked and (unsure := [box for box in unhinted if not assessments[box].lock]):
+        assess(unsure)
+    return assessments

@@ -1,0 +1,64 @@
+"""What a recipe will see: the faintest change of each ink that it reports, tried out on a good print."""
+
+import cv2
+import numpy as np
+
+from acquisition.patch import INKS, Lock, Planes
+from inspector.detectors.comparison.arrays import Floats, floats
+from inspector.detectors.comparison.detector import Comparison
+from inspector.detectors.comparison.scales import survey
+
+PROBES_MM = {
+    "0.09 mm speck": (0.09, 0.09),
+    "0.3 mm spot": (0.3, 0.3),
+    "2 mm blot": (2, 2),
+    "dead nozzle": (0.042, 1000),
+}
+PROBE_LEVELS = 40
+SITES = 5
+
+Visibility = dict[str, dict[str, float]]  # by probe and ink, as a share of solid ink
+
+
+def _probes(shape: tuple[int, ...], size_px: list[int], blur_px: float) -> list[Floats]:
+    probes = []
+    for site in np.linspace(0.15, 0.85, SITES):
+        probe = np.zeros(shape, np.float32)
+        top, left = (round(site * max(side - size, 0)) for side, size in zip(shape, size_px[::-1], strict=True))
+        probe[top : top + size_px[1], left : left + size_px[0]] = PROBE_LEVELS
+        probes.append(floats(cv2.GaussianBlur(probe, (0, 0), blur_px)))
+    return probes
+
+
+def measure_visibility(comparison: Comparison, planes: Planes, lock: Lock | None) -> Visibility:
+    """Each probe is made weaker or stronger until about half of its sites are found."""
+    patch = floats(planes)
+    alignment = comparison.match(patch, lock).alignment
+    good = comparison.survey(patch, alignment)
+    limits = comparison.baseline.limits(comparison.false_alarms, comparison.um_per_px)
+    visibility: Visibility = {}
+    for name, size_mm in PROBES_MM.items():
+        size_px = [max(1, round(1000 * mm / comparison.um_per_px)) for mm in size_mm]
+        probes = _probes(patch.shape[1:], size_px, comparison.baseline.printing.blur_px)
+        for ink, letter in enumerate(INKS[-len(patch) :]):
+            strength = 1.0
+            for _ in range(2):
+                residual = good.residual.copy()
+                residual[ink] += strength * np.sum(probes, axis=0)
+                # Thresholds out of reach, so that no scale takes a probe away from the next.
+                unreachable = limits._replace(thresholds=[np.inf] * len(limits.thresholds))
+                maps = survey(residual, good.expected, alignment.noise_levels, unreachable).oddness
+                scores = [
+                    max(
+                        _peak(oddness, probe) / threshold
+                        for oddness, threshold in zip(maps, limits.thresholds, strict=True)
+                    )
+                    for probe in probes
+                ]
+                strength /= max(float(np.median(scores)), 0.1)
+            visibility.setdefault(name, {})[letter] = round(strength * PROBE_LEVELS / 255, 3)
+    return visibility
+
+
+def _peak(oddness: Floats, probe: Floats) -> float:
+    return float(oddness[cv2.resize(probe, oddness.shape[::-1], interpolation=cv2.INTER_AREA) > 0].max(initial=0))
