@@ -27,6 +27,5 @@ def agreement(seen_sum: Floats, wanted_sum: Floats) -> Agreement:
         return "shown"
     # Grain averages out over 4 × 4 pixels. A pattern that the design lacks does not.
     grain = float(typical_size(np.diff(seen_sum[::7].ravel(), append=0))) / 2**0.5
-    return (
-        "unclear" if share + doubt > LEAST_SHARE and unexplained < 0.75 * grain + PATTERN_MARGIN_LEVELS else "not shown"
-    )
+    flat = unexplained < 0.75 * grain + PATTERN_MARGIN_LEVELS
+    return "unclear" if flat and share + doubt > LEAST_SHARE else "not shown"

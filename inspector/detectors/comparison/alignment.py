@@ -1,6 +1,6 @@
 """Fitting the predicted image to one patch: position, each ink's register, gain, offset and sharpness."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ SETTLED_PX = 0.45  # a smaller shift is applied through the gradient, without sa
 LEAST_NOISE_LEVELS = 0.5
 EDGE_ERROR = 0.1  # of the local contrast; sets a sample's weight
 OUTLIER_SPREADS = 5.0
+TONE_ENDS = (0.005, -5), (0.995, 5)  # a quantile of the patch, and levels beyond it
 
 # The terms of each ink's fit. x and y run from −1 to 1 over the patch, and the contrast is in hundreds of levels.
 OFFSET, TILT_X, TILT_Y, GAIN, CURVE, SHARPNESS, SHIFT_X, SHIFT_Y = range(8)
@@ -32,8 +33,13 @@ class Alignment:
     predicted: Floats  # with a margin, as the baseline has it
     terms: Doubles  # inks × OWN_TERMS: how the patch differs from that
     errors: Doubles  # their standard errors
-    levels: Doubles  # each ink's mean, as predicted
+    tones: Doubles  # each ink's low, mean and high level, as predicted; its gain is known only between those
     noise_levels: Floats
+    clipped: Doubles  # the share of each ink that reads 0
+
+    @property
+    def levels(self) -> Doubles:
+        return np.asarray(self.tones[1])
 
     def expected(self) -> Floats:
         """What the patch would look like without a defect."""
@@ -41,16 +47,18 @@ class Alignment:
         middle = np.s_[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]
         expected = np.empty((inks, rows - 2 * MARGIN_PX, columns - 2 * MARGIN_PX), np.float32)
         ys, xs = (np.linspace(-1, 1, n, dtype=np.float32) for n in expected.shape[1:])
-        for plane, terms, level, out in zip(
-            self.predicted, self.terms.tolist(), self.levels.tolist(), expected, strict=True
-        ):
-            offset, tilt_x, tilt_y, gain, curve, sharp, dx, dy = terms
+        for ink, (plane, out) in enumerate(zip(self.predicted, expected, strict=True)):
+            offset, tilt_x, tilt_y, gain, curve, sharp, dx, dy = self.terms[ink].tolist()
+            low, level, high = self.tones[:, ink].tolist()
+            kernel = floats(
+                [[0, sharp - dy / 2, 0], [sharp - dx / 2, 1 - 4 * sharp, sharp + dx / 2], [0, sharp + dy / 2, 0]]
+            )
+            held = plane[middle].clip(low, high)
+            # gain × c + curve × c², where c is (held − level) / 100
             gain, curve = gain / 100, curve / 100**2
-            centre = 1 + gain - 2 * curve * level - 4 * sharp
-            kernel = floats([[0, sharp - dy / 2, 0], [sharp - dx / 2, centre, sharp + dx / 2], [0, sharp + dy / 2, 0]])
-            filtered = cv2.filter2D(plane, -1, kernel, delta=offset - gain * level + curve * level**2)
-            cv2.multiply(plane[middle], plane[middle], out, scale=curve)
-            out += filtered[middle]
+            cv2.multiply(held, held, out, scale=curve)
+            cv2.scaleAdd(held, gain - 2 * curve * level, out, out)
+            out += cv2.filter2D(plane, -1, kernel, delta=offset - gain * level + curve * level**2)[middle]
             out += tilt_x * xs
             out += (tilt_y * ys)[:, None]
         return expected
@@ -76,7 +84,7 @@ def _coarse_shift(patch: Floats, predicted: Floats) -> Doubles | None:
 
 
 def _samples(patch: Floats, predicted: Floats) -> tuple[Floats, Floats, Doubles]:
-    """(inks, terms + the difference, samples), the contrast at each sample, and each ink's mean."""
+    """(inks, terms + the difference, samples), the contrast at each sample, and each ink's tones."""
     inks, rows, columns = patch.shape
 
     def near(dy: int, dx: int) -> Floats:
@@ -87,17 +95,22 @@ def _samples(patch: Floats, predicted: Floats) -> tuple[Floats, Floats, Doubles]
     x, y = np.tile(xs, len(ys)), ys.repeat(len(xs))
     here, left, right, up, down = near(0, 0), near(0, -1), near(0, 1), near(-1, 0), near(1, 0)
     levels = here.mean(axis=1, keepdims=True)
-    contrast, gx, gy = (here - levels) / 100, (right - left) / 2, (down - up) / 2
+    low, high = (quantile(here[:, ::3], share)[:, None] + beyond for share, beyond in TONE_ENDS)
+    contrast, gx, gy = (here.clip(low, high) - levels) / 100, (right - left) / 2, (down - up) / 2
     bend = left + right + up + down - 4 * here
     own = [floats(1), x, y, contrast, contrast**2, bend, gx, gy]
     difference = patch[:, ::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX].reshape(inks, -1) - here
     terms = np.stack(np.broadcast_arrays(*own, gx * x, gx * y, gx, gy * x, gy * y, gy, difference), axis=1)
-    return terms, np.abs(gx) + np.abs(gy) + 100 * np.abs(contrast), levels[:, 0].astype(np.float64)
+    return (
+        terms,
+        np.abs(gx) + np.abs(gy) + np.abs(here - levels),
+        np.stack([low, levels, high])[..., 0].astype(np.float64),
+    )
 
 
 def _fit(patch: Floats, predicted: Floats, pose: Pose) -> tuple[Alignment, Doubles]:
     """Robust least squares over all inks at once. Also gives the shared move, as 2 × 3 over x, y and 1."""
-    samples, contrast, levels = _samples(patch, predicted)
+    samples, contrast, tones = _samples(patch, predicted)
     inks, difference = len(patch), samples[:, -1]
     count = inks * OWN_TERMS + SHARED_TERMS
     own_slots = np.arange(inks * OWN_TERMS).reshape(inks, OWN_TERMS)
@@ -120,9 +133,9 @@ def _fit(patch: Floats, predicted: Floats, pose: Pose) -> tuple[Alignment, Doubl
         solution = covariance @ target
         left_over = difference - (floats(solution[slots])[:, None] @ samples[:, :-1])[:, 0]
     errors = np.sqrt(covariance.diagonal()[own_slots])
-    fitted = Alignment(
-        pose, predicted, solution[own_slots], errors, levels, np.maximum(typical_size(left_over), LEAST_NOISE_LEVELS)
-    )
+    noise = np.maximum(typical_size(left_over), LEAST_NOISE_LEVELS)
+    clipped = (patch[:, ::16, ::16] == 0).mean(axis=(1, 2))
+    fitted = Alignment(pose, predicted, solution[own_slots], errors, tones, noise, clipped)
     return fitted, solution[-SHARED_TERMS:].reshape(2, 3)
 
 
@@ -152,4 +165,4 @@ def align(patch: Floats, design: Design, printing: Printing, pose: Pose) -> Alig
             break
         predicted = predict(pose)
     fitted.terms[:, SHIFT_X:] += move[:, 2] * gains.mean()
-    return Alignment(pose, predicted, fitted.terms, fitted.errors, fitted.levels, fitted.noise_levels)
+    return replace(fitted, pose=pose)

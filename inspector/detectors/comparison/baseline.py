@@ -8,7 +8,7 @@ from acquisition.models import Model
 from inspector.detectors.comparison.printing import Printing
 from inspector.detectors.comparison.scales import BLOCK_PX, SCALES, Limits
 
-UNTAUGHT_EDGE_ERROR = 0.055
+UNTAUGHT_EDGE_ERROR = 0.062
 TAUGHT_EDGE_ERROR = 0.04
 
 

@@ -76,7 +76,7 @@ class Comparison:
         expected = alignment.expected()
         expected.clip(0, 255, out=expected)
         limits = self.baseline.limits(self.false_alarms, self.um_per_px)
-        if edge_levels := ragged_edge_levels(patch, expected, alignment.noise_levels):
+        if edge_levels := ragged_edge_levels(patch, expected):
             expected = within_a_pixel(patch, expected)
             limits = limits._replace(edge_error=0, least_spread_levels=LEAST_SPREAD_SHARE * edge_levels)
         if not self.design.repeats:

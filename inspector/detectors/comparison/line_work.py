@@ -7,7 +7,7 @@ from inspector.detectors.comparison.arrays import Floats, floats, quantile, shru
 
 LEAST_EDGE_LEVELS = 60  # between the neighbours of a pixel on a hard edge
 RAGGED_QUANTILE, RAGGED_SHARE = 0.9, 0.12  # of an edge's height; grain and blur alone leave less
-NOISELESS_SHARE = 0.012  # of solid ink; halftone print has more grain
+FLAT_SHARE = 0.5  # of the pixels equal their neighbour; a camera's noise leaves far fewer
 LEAST_SPREAD_SHARE = 0.03
 FLOW_STEP_PX, FLOW_WINDOW_PX = 4, 20
 FLOW_BLURS_PX = (3.0, 3.0, 2.0, 1.2)
@@ -19,9 +19,9 @@ def _blurred(plane: Floats, sigma_px: float) -> Floats:
     return floats(cv2.GaussianBlur(plane, (0, 0), sigma_px))
 
 
-def ragged_edge_levels(patch: Floats, expected: Floats, noise_levels: Floats) -> float | None:
-    """The height of the patch's edges, if it is line work whose edges stray more than its noise explains."""
-    if noise_levels.max() > NOISELESS_SHARE * 255:
+def ragged_edge_levels(patch: Floats, expected: Floats) -> float | None:
+    """The height of the patch's edges, if it is line work whose edges stray."""
+    if (patch[:, ::9, :-1:9] == patch[:, ::9, 1::9]).all(axis=0).sum() <= FLAT_SHARE * patch[0, ::9, 1::9].size:
         return None
     here, wanted = np.s_[:, 1:-1:3, 1:-1:3], expected
     heights = np.abs(wanted[:, 2::3, 1:-1:3] - wanted[:, :-2:3, 1:-1:3]) + np.abs(

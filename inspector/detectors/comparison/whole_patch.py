@@ -10,6 +10,7 @@ from inspector.detectors.comparison.arrays import Doubles
 LEVEL_TOLERANCE = 14
 LEVEL_SHARE_TOLERANCE = 0.08
 GAIN_TOLERANCE = 0.15
+CLIPPED_GAIN_TOLERANCE = 0.93
 # Without a baseline, only what no press would make of the design.
 UNTAUGHT_LEAST_SHARE, UNTAUGHT_MOST_SHARE = 0.3, 1.8
 UNTAUGHT_LEVEL_TOLERANCE = 30
@@ -19,13 +20,22 @@ SURE_ERRORS = 4
 
 def _drift_scores(alignment: Alignment, taught: bool) -> Doubles:
     offsets, levels = alignment.terms[:, OFFSET], alignment.levels.clip(min=0)
-    if not taught:
-        lighter = -offsets / np.maximum((1 - UNTAUGHT_LEAST_SHARE) * levels, LEVEL_TOLERANCE)
-        darker = offsets / ((UNTAUGHT_MOST_SHARE - 1) * levels + UNTAUGHT_LEVEL_TOLERANCE)
-        return np.asarray(np.maximum(lighter, darker))
-    gains, gain_errors = alignment.terms[:, GAIN] / 100, alignment.errors[:, GAIN] / 100
-    by_level = np.abs(offsets) / (LEVEL_TOLERANCE + LEVEL_SHARE_TOLERANCE * levels)
-    return np.asarray(np.maximum(by_level, np.abs(gains) / (GAIN_TOLERANCE + SURE_ERRORS * gain_errors)))
+    gains, doubt = alignment.terms[:, GAIN] / 100, SURE_ERRORS * alignment.errors[:, GAIN] / 100
+    # A strong flash pushes a light ink below 0, where its contrast is cut off.
+    unclipped = GAIN_TOLERANCE if taught else 1 - UNTAUGHT_LEAST_SHARE
+    gain_tolerance = unclipped + (CLIPPED_GAIN_TOLERANCE - unclipped) * alignment.clipped
+    if taught:
+        scores = [
+            np.abs(offsets) / (LEVEL_TOLERANCE + LEVEL_SHARE_TOLERANCE * levels),
+            np.abs(gains) / (gain_tolerance + doubt),
+        ]
+    else:
+        scores = [
+            -offsets / np.maximum((1 - UNTAUGHT_LEAST_SHARE) * levels, LEVEL_TOLERANCE),
+            offsets / ((UNTAUGHT_MOST_SHARE - 1) * levels + UNTAUGHT_LEVEL_TOLERANCE),
+            -gains / (gain_tolerance + doubt),
+        ]
+    return np.asarray(np.max(scores, axis=0))
 
 
 def _register_scores(alignment: Alignment, um_per_px: float) -> Doubles:
