@@ -10,7 +10,7 @@ import typer
 
 from acquisition.captures import Capture, open_captures
 from acquisition.models import read_toml
-from acquisition.patch import Box, Lock, Patch, nearest_lock
+from acquisition.patch import PATCH_PX, Box, Lock, Patch, nearest_lock
 from acquisition.simulator.press import Press
 from acquisition.simulator.settings import PressSettings
 from inspector.cli.progress import track
@@ -93,11 +93,14 @@ def main(
     kind: Annotated[list[str] | None, typer.Option(help="Only these kinds.")] = None,
     tries: int = 40,
     clean_patches: int = 20_000,
+    false_alarms: Annotated[float, typer.Option(help="The sensitivity: how many in 1,000 m².")] = 1,
     seed: int = 100,
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        commission(folder, {"design": str(design.absolute())} if design else {}, Lesson(method="cascade"), track)
+        commission(
+            folder, {"design": str(design.absolute())} if design else {}, Lesson(false_alarms=false_alarms), track
+        )
         detector = Recipe(folder / "recipe").detector()
         if tries:
             print("| Fault | Tries | Found | Named | Ink right | Other reports | Named instead |\n" + "|---" * 7 + "|")
@@ -106,8 +109,9 @@ def main(
         if clean_patches:
             assessments = [each for _, each in web(folder, detector, clean_patches // 2, "clean web", seed=seed - 1)]
             alarms = Counter(finding.kind for each in assessments for finding in each.findings)
-            highest = max(each.score for each in assessments)
-            print(f"{len(assessments)} clean patches: {alarms.total()} alarms {dict(alarms)}, top score {highest:.2f}")
+            area_m2 = len(assessments) * (PATCH_PX * PressSettings().mm_per_px / 1000) ** 2
+            print(f"{len(assessments)} clean patches, top score {max(each.score for each in assessments):.2f}")
+            print(f"False alarms: {alarms.total()} {dict(alarms)}; predicted: {false_alarms * area_m2 / 1000:.3g}")
 
 
 if __name__ == "__main__":

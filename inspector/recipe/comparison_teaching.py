@@ -15,7 +15,7 @@ from acquisition.patch import Box, Lock, Planes
 from inspector.classifiers.tails import fit_gumbel
 from inspector.detectors.comparison.alignment import Alignment
 from inspector.detectors.comparison.arrays import Doubles, Floats, floats
-from inspector.detectors.comparison.baseline import Baseline, Tail
+from inspector.detectors.comparison.baseline import UNTAUGHT_TAILS, Baseline, Tail
 from inspector.detectors.comparison.detector import Comparison, ComparisonDetector
 from inspector.detectors.comparison.printing import MARGIN_PX, Printing, inside
 from inspector.detectors.comparison.scales import BLOCK_PX, SCALES
@@ -30,6 +30,7 @@ BLURS_PX = (0.4, 0.55, 0.7, 0.85, 1.0, 1.25, 1.5)
 MOST_PATCHES = 128  # on each side
 SEARCH_PATCHES = 6
 ORDINARY_SAMPLES, RARE_SAMPLES = 3000, 600  # pixels of each patch
+EDGE_TOLERANCE = 0.45
 SPREAD_ALLOWANCE = 1.6
 LEAST_LOCATION, LEAST_SCALE = 2.5, 0.22  # about what Gaussian noise gives; a few prints may look better by chance
 MOST_UNFIT_SHARE = 0.25
@@ -119,9 +120,8 @@ def _fit_tails(comparison: Comparison, patches: list[Located], track: Track) -> 
         for scale, oddness, scale_peaks in zip(SCALES, found.oddness, peaks, strict=True):
             scale_peaks.append(_block_peaks(oddness, scale.tall_px, scale.wide_px))
     tails = []
-    for scale_peaks, spread in zip(peaks, np.quantile(spreads, 0.9, axis=0), strict=True):
+    for scale_peaks, spread, untaught in zip(peaks, np.quantile(spreads, 0.9, axis=0), UNTAUGHT_TAILS, strict=True):
         values = np.concatenate(scale_peaks)
-        untaught = Tail()
         values = values[values < untaught.location + 20 * untaught.scale]  # the rest are defects, however many
         location, slope = fit_gumbel(values) if len(values) >= 16 else (untaught.location, untaught.scale)
         tails.append(
@@ -198,4 +198,7 @@ def _fit_baseline(
     comparison = untaught
     for search in track((True, False), "Tone and blur"):
         comparison = replace(comparison, baseline=Baseline(printing=_fit_printing(comparison, training, rng, search)))
-    return Baseline(printing=comparison.baseline.printing, tails=_fit_tails(comparison, held_out, track))
+    # Edges have a tolerance of their own, and are kept out of the grain's tails.
+    printing = comparison.baseline.printing
+    grain_alone = replace(comparison, baseline=Baseline(printing=printing, edge_tolerance=3 * EDGE_TOLERANCE))
+    return Baseline(printing=printing, edge_tolerance=EDGE_TOLERANCE, tails=_fit_tails(grain_alone, held_out, track))

@@ -8,21 +8,23 @@ from acquisition.models import Model
 from inspector.detectors.comparison.printing import Printing
 from inspector.detectors.comparison.scales import BLOCK_PX, SCALES, Limits
 
-UNTAUGHT_EDGE_ERROR = 0.062
-TAUGHT_EDGE_ERROR = 0.04
-
 
 class Tail(Model):
     """At one scale, the Gumbel law of the highest oddness in a block of good print."""
 
     location: PositiveFloat = 4.0
     scale: PositiveFloat = 0.27
-    most_spread: PositiveFloat = 1e3
+    most_spread: PositiveFloat
+
+
+# Grain averages out over a larger area, if more slowly than white noise. What does not is no grain.
+UNTAUGHT_TAILS = [Tail(most_spread=(scale.tall_px * scale.wide_px) ** -0.35) for scale in SCALES]
 
 
 class Baseline(Model):
     printing: Printing = Printing()
-    tails: list[Tail] = Field(default=[Tail()] * len(SCALES), min_length=len(SCALES), max_length=len(SCALES))
+    edge_tolerance: PositiveFloat = 0.55  # at an edge, a difference must be this share of its contrast
+    tails: list[Tail] = Field(default=UNTAUGHT_TAILS, min_length=len(SCALES), max_length=len(SCALES))
 
     @property
     def taught(self) -> bool:
@@ -32,8 +34,6 @@ class Baseline(Model):
         """For so many false alarms in 1,000 m², shared out evenly between the scales."""
         blocks = 1000 / (BLOCK_PX * um_per_px / 1e6) ** 2
         rarity = math.log(blocks * len(SCALES) / false_alarms)
-        return Limits(
-            [tail.location + tail.scale * rarity for tail in self.tails],
-            [tail.most_spread for tail in self.tails],
-            TAUGHT_EDGE_ERROR if self.taught else UNTAUGHT_EDGE_ERROR,
-        )
+        thresholds = [tail.location + tail.scale * rarity for tail in self.tails]
+        edge_errors = [self.edge_tolerance / threshold for threshold in thresholds]
+        return Limits(thresholds, [tail.most_spread for tail in self.tails], edge_errors)

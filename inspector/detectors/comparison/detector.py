@@ -78,7 +78,9 @@ class Comparison:
         limits = self.baseline.limits(self.false_alarms, self.um_per_px)
         if edge_levels := ragged_edge_levels(patch, expected):
             expected = within_a_pixel(patch, expected)
-            limits = limits._replace(edge_error=0, least_spread_levels=LEAST_SPREAD_SHARE * edge_levels)
+            limits = limits._replace(
+                edge_errors=[0] * len(limits.edge_errors), least_spread_levels=LEAST_SPREAD_SHARE * edge_levels
+            )
         if not self.design.repeats:
             np.copyto(expected, patch, where=self.design.just_outside(alignment.pose, *patch.shape[1:]))
         return survey(patch - expected, expected, alignment.noise_levels, limits)

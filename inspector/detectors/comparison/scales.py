@@ -42,7 +42,7 @@ _SQUARE = np.ones((3, 3), np.uint8)
 class Limits(NamedTuple):
     thresholds: Sequence[float]  # for each scale, in spreads
     most_spreads: Sequence[float]  # a patch full of defects must not pass for a noisy one
-    edge_error: float  # the least spread at an edge, as a share of its contrast
+    edge_errors: Sequence[float]  # the least spread at an edge, as a share of its contrast
     least_spread_levels: float = 0.3  # so nothing fainter than about 2.5 levels is reported, however smooth the print
 
 
@@ -119,7 +119,9 @@ def survey(residual: Floats, expected: Floats, noise_levels: Floats, limits: Lim
             expecteds[scale.name] = _shrunk_all(expecteds[scale.source], *factors)
         surroundings = Surroundings(expecteds[scale.name], usual, worth, fine=scale.tall_px <= 2)
         size = _filtered(evidences[scale.name], scale)
-        spread = Spread(np.abs(size, out=size), surroundings, most, limits.edge_error, limits.least_spread_levels)
+        spread = Spread(
+            np.abs(size, out=size), surroundings, most, limits.edge_errors[index], limits.least_spread_levels
+        )
         oddness = spread.oddness(above=min(OUTLINE_SHARE * threshold, ORDINARY_SPREADS))
         highest = float(oddness.max()) / threshold
         peak = float(np.maximum(peak, highest))  # unlike max(), this keeps a NaN

@@ -3,7 +3,7 @@
 import numpy as np
 
 from acquisition.patch import INKS, Box, Finding, Kind
-from inspector.detectors.comparison.alignment import GAIN, OFFSET, SHIFT_X, Alignment
+from inspector.detectors.comparison.alignment import GAIN, OFFSET, SHIFT_X, TILT_X, TILT_Y, Alignment
 from inspector.detectors.comparison.arrays import Doubles
 
 # Against the taught baseline. Flashes move the level of a plane but not its contrast; the ink moves both.
@@ -20,6 +20,7 @@ SURE_ERRORS = 4
 
 def _drift_scores(alignment: Alignment, taught: bool) -> Doubles:
     offsets, levels = alignment.terms[:, OFFSET], alignment.levels.clip(min=0)
+    tilts = np.abs(alignment.terms[:, [TILT_X, TILT_Y]]).sum(axis=1)
     gains, doubt = alignment.terms[:, GAIN] / 100, SURE_ERRORS * alignment.errors[:, GAIN] / 100
     # A strong flash pushes a light ink below 0, where its contrast is cut off.
     unclipped = GAIN_TOLERANCE if taught else 1 - UNTAUGHT_LEAST_SHARE
@@ -35,7 +36,7 @@ def _drift_scores(alignment: Alignment, taught: bool) -> Doubles:
             offsets / ((UNTAUGHT_MOST_SHARE - 1) * levels + UNTAUGHT_LEVEL_TOLERANCE),
             -gains / (gain_tolerance + doubt),
         ]
-    return np.asarray(np.max(scores, axis=0))
+    return np.asarray(np.max([*scores, tilts / (LEVEL_TOLERANCE / 2 + LEVEL_SHARE_TOLERANCE * levels)], axis=0))
 
 
 def _register_scores(alignment: Alignment, um_per_px: float) -> Doubles:

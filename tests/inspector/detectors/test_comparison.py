@@ -109,6 +109,14 @@ def test_another_design_or_a_missing_ink_is_never_good(job, recipe, spoil):
     assert result.defects[0].box_px == (0, 0, 512, 512)
 
 
+@pytest.mark.parametrize("recipe", ["recipe", "untaught"])
+@pytest.mark.parametrize("columns", [100, 256, 400])
+def test_a_defect_over_much_of_a_patch_does_not_pass_for_its_noise(job, recipe, columns):
+    planes = read_image(next((job / "good").iterdir())).planes[:, :512, :512].copy()
+    planes[0, :, :columns] += 12
+    assert Inspector(job / recipe).inspect_image(Image(planes, "CMYK", (43, 43))).result.verdict == "defective"
+
+
 def test_prints_of_another_design_are_refused_for_teaching(job):
     write_cmyk(job / "other.tif", wood_decor(1024, 1024, seed=9), DESIGN_UM_PER_PX)
     with pytest.raises(InputError, match="does not show the design"):
