@@ -63,12 +63,10 @@ def locate(maps: Sequence[ScoreMap], rows: int, columns: int) -> list[Finding]:
             explained |= region.repeat(view.height_px // GRID_PX, 0).repeat(view.width_px // GRID_PX, 1)
             left, top, width, height = cv2.boundingRect(region.view(np.uint8))
             x, y = left * view.width_px, top * view.height_px
-            if x < columns and y < rows:  # else it is the mirror image of something in a small patch
-                box = Box(x, y, min(width * view.width_px, columns - x), min(height * view.height_px, rows - y))
-                ink = _ink_at_fault(distances[region].max(axis=0), view)
-                findings.append(Finding(box_px=box, ink=ink, kind="anomaly", score=float(score[region].max())))
-    peak = max(float(scores.max()) for _, scores, _ in maps)
-    if peak > 1 and not 0 < len(findings) <= MAX_FINDINGS:
-        whole = reduce(Box.union, [finding.box_px for finding in findings] or [Box(0, 0, columns, rows)])
-        return [Finding(box_px=whole, ink=None, kind="anomaly", score=peak)]
+            box = Box(x, y, min(width * view.width_px, columns - x), min(height * view.height_px, rows - y))
+            ink = _ink_at_fault(distances[region].max(axis=0), view)
+            findings.append(Finding(box_px=box, ink=ink, kind="anomaly", score=float(score[region].max())))
+    if len(findings) > MAX_FINDINGS:
+        whole = reduce(Box.union, (finding.box_px for finding in findings))
+        return [Finding(box_px=whole, ink=None, kind="anomaly", score=max(finding.score for finding in findings))]
     return findings

@@ -31,14 +31,17 @@ class TextureDetector:
         # All work is queued before the first copy back, which waits for the device.
         queued = [torch.stack(model.scores(model.view.windows(features, self._inks))) for model in self._views]
         results = [(model.view, maps.cpu().numpy()) for model, maps in zip(self._views, queued, strict=True)]
-        peaks = np.max([maps[0].max(axis=(1, 2, 3)) for _, maps in results], axis=0)
-        assessments = []
-        for index, (patch, peak) in enumerate(zip(patches, peaks.tolist(), strict=True)):
-            if not math.isfinite(peak):
-                assessments.append(Assessment(math.nan, []))
-                continue
-            findings = self._greys.drift(patch)
-            if peak > 1:
-                findings += locate([ScoreMap(view, *maps[:, index]) for view, maps in results], *patch.shape[1:])
-            assessments.append(Assessment(max([peak, *(finding.score for finding in findings)]), findings))
-        return assessments
+        return [
+            self._assess_patch(patch, [ScoreMap(view, *maps[:, index]) for view, maps in results])
+            for index, patch in enumerate(patches)
+        ]
+
+    def _assess_patch(self, patch: Planes, maps: list[ScoreMap]) -> Assessment:
+        _, rows, columns = patch.shape
+        for view, scores, _ in maps:  # beyond a small patch lies its mirror image, which nobody printed
+            scores[math.ceil(rows / view.height_px) :] = scores[:, math.ceil(columns / view.width_px) :] = 0
+        peak = float(np.max([scores.max() for _, scores, _ in maps]))
+        if not math.isfinite(peak):
+            return Assessment(math.nan, [])
+        findings = self._greys.drift(patch) + (locate(maps, rows, columns) if peak > 1 else [])
+        return Assessment(max([peak, *(finding.score for finding in findings)]), findings)

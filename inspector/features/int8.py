@@ -33,7 +33,9 @@ class _Convolution:
 
     def __init__(self, weight: Tensor, bias: Tensor, padding: int, side_px: int) -> None:
         self._scales = weight.abs().amax(dim=(1, 2, 3)).clamp(min=1e-12) / WEIGHT_LIMIT
-        whole = (weight / self._scales[:, None, None, None]).round()
+        # Each tap's rounding error is carried on to the next, so that a kernel's answer to a flat area stays true.
+        running = (weight.flatten(2) / self._scales[:, None, None]).cumsum(dim=2).round()
+        whole = running.diff(dim=2, prepend=torch.zeros_like(running[..., :1])).view(weight.shape)
         self.rounded_weight = whole * self._scales[:, None, None, None]
         self.bias = bias
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)

@@ -25,7 +25,7 @@ def test_prints_are_whole_captures_in_cmyk_with_their_resolution(write_press, tm
     paths = save_prints(rig_for(path, triggered=False), "camera0", tmp_path / "prints", 2)
     assert [path.name for path in paths] == ["0000000007-camera0.tif", "0000000978-camera0.tif"]
     image = read_image(paths[1])
-    assert (image.mode, image.planes.shape, image.um_per_px) == ("CMYK", (4, 512, 512), pytest.approx(43))
+    assert (image.mode, image.planes.shape, image.um_per_px) == ("CMYK", (4, 512, 512), pytest.approx((43, 43)))
 
 
 def test_a_dead_flash_gives_no_flat_field(write_press, tmp_path, monkeypatch):

@@ -58,5 +58,5 @@ def test_an_unusable_design_is_refused(small_press, tmp_path):
     with pytest.raises(InputError, match=r"missing\.tif"):
         small_press(design=tmp_path / "missing.tif")
     Image.new("1", (6000, 6000)).save(tmp_path / "coarse.png", dpi=(102, 102))
-    with pytest.raises(InputError, match="at 600 dpi is over the limit"):
+    with pytest.raises(InputError, match="35292 px is over the limit"):
         small_press(design=tmp_path / "coarse.png")

@@ -42,8 +42,10 @@ def test_a_flood_is_one_finding():
 @given(st.integers(1, PATCH_PX), st.integers(1, PATCH_PX), st.integers(0, 2**32))
 def test_a_score_over_the_threshold_always_gives_a_finding_inside_the_patch(rows, columns, seed):
     rng, maps = np.random.default_rng(seed), blank()
-    for _, scores, _ in maps.values():
-        scores[tuple(rng.integers(scores.shape))] = rng.uniform(0, 1.2)
+    for view, scores, _ in maps.values():
+        scores[rng.integers(rows) // view.height_px, rng.integers(columns) // view.width_px, rng.integers(4)] = (
+            rng.uniform(0, 1.2)
+        )
     boxes = [box for box, _ in found(maps, rows, columns)]
     assert bool(boxes) == any(scores.max() > 1 for _, scores, _ in maps.values())
     assert len(boxes) <= MAX_FINDINGS

@@ -48,9 +48,9 @@ def test_results_become_defects_uninspected_spans_and_a_final_account(tmp_path):
         ]
         assert (bench.status.cleared_mm, bench.subscriber.missed) == (250, 0)
         printed = line.stdout.read()
-        assert re.findall(r"^defect (\d+): spot, ink K, x 49.00 mm, y 4\d.\d0 mm, .* score 1.70$", printed, re.M) == [
-            "1"
-        ]
+        assert re.findall(
+            r"^defect (\d+): spot, ink K, x 49.00 mm, y 4\d.\d0 mm, .* score 1.70, \w+$", printed, re.M
+        ) == ["1"]
         assert "uninspected: camera right, y 100.00 to 150.00 mm, dead_flash\n" in printed
         assert "patches: 8 captured, 4 inspected, 4 uninspected" in printed
         assert "defect 1 K [49.0, " in reader.stdout.read()
