@@ -32,6 +32,7 @@ SCALES = (
 
 OUTLINE_SHARE = 0.4  # of the threshold: a finding spreads over the neighbouring pixels that reach it
 ORDINARY_SPREADS = 3.6  # what stays below this need not be looked at
+STREAK_EVIDENCE = 4.0  # the most that one pixel adds to a streak
 BLOCK_PX = 128  # thresholds are fitted to the peaks of blocks of this side
 
 _SMOOTH, _ONE = floats([0.25, 0.5, 0.25]), floats([1])
@@ -115,7 +116,10 @@ def survey(residual: Floats, expected: Floats, noise_levels: Floats, limits: Lim
     for index, (scale, threshold, most) in enumerate(zip(SCALES, limits.thresholds, limits.most_spreads, strict=True)):
         if index:
             factors = scale.tall_px // sizes[scale.source][0], scale.wide_px // sizes[scale.source][1]
-            evidences[scale.name] = _shrunk_all(evidences[scale.source], *factors)
+            source = evidences[scale.source]
+            if scale.name == "streak":  # one strong spot must not add up to a streak
+                source = source.clip(-STREAK_EVIDENCE, STREAK_EVIDENCE)
+            evidences[scale.name] = _shrunk_all(source, *factors)
             expecteds[scale.name] = _shrunk_all(expecteds[scale.source], *factors)
         surroundings = Surroundings(expecteds[scale.name], usual, worth, fine=scale.tall_px <= 2)
         size = _filtered(evidences[scale.name], scale)
