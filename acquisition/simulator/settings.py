@@ -142,6 +142,7 @@ class PressSettings(Model):
     speed_mm_per_second: PositiveFloat = 20.0
     length_mm: PositiveFloat | None = None
     cameras: int = Field(default=2, ge=1, le=64)
+    waits_for_all_cameras: bool = True  # before the web starts
     frame_width_px: int = Field(default=1008, ge=64, le=8192)
     frame_height_px: int = Field(default=528, ge=64, le=8192)
     camera_overlap_px: NonNegativeInt = 32

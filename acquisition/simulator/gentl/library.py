@@ -56,7 +56,7 @@ def virtual_producer(press_file: Path) -> Iterator[Path]:
     """The path of the producer. It holds addresses, so it is valid in this process only."""
     machine = this_machine()
     press = Press(read_toml(press_file, PressSettings))
-    clock = WebClock(press_file, press.settings.cameras)
+    clock = WebClock(press_file, press.settings.cameras if press.settings.waits_for_all_cameras else 1)
     producer = Producer([Device(press, index, clock) for index in range(press.settings.cameras)])
     addresses = {name: _address(producer, getattr(producer, name), types) for name, types in SIGNATURES.items()}
     addresses |= dict.fromkeys(NOTHING_TO_DO.split(), _address(producer, lambda: None, []))
