@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -51,6 +51,23 @@ class Box(NamedTuple):
         x, y = min(self.x, other.x), min(self.y, other.y)
         return Box(x, y, max(self.right, other.right) - x, max(self.bottom, other.bottom) - y)
 
+    def overlap(self, other: "Box") -> "Box | None":
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        width, height = min(self.right, other.right) - x, min(self.bottom, other.bottom) - y
+        return Box(x, y, width, height) if width > 0 and height > 0 else None
+
+    def without(self, hole: "Box") -> "list[Box]":
+        if not self.near(hole):
+            return [self]
+        top, bottom = max(self.y, hole.y), min(self.bottom, hole.bottom)
+        sides = (
+            Box(self.x, self.y, self.width, top - self.y),
+            Box(self.x, top, hole.x - self.x, bottom - top),
+            Box(hole.right, top, self.right - hole.right, bottom - top),
+            Box(self.x, bottom, self.width, self.bottom - bottom),
+        )
+        return [side for side in sides if side.width > 0 and side.height > 0]
+
     def near(self, other: "Box", gap_px: int = 0) -> bool:
         """Whether the boxes overlap, or fewer than `gap_px` pixels lie between them."""
         return (
@@ -89,6 +106,35 @@ class Finding(Model):
     design_x_mm: float | None = None  # of a nozzle's streak: where across the design, and so across the heads, it lies
 
 
+Cause = Annotated[str, Field(pattern=r"^[a-z_]{1,32}$")]
+
+
+class Unseen(Model):
+    """A part of a patch that was not inspected, though the rest was."""
+
+    box_px: Box  # in the patch
+    cause: Cause
+
+
+def unseen_in_core(parts: Iterable[Unseen], patch_box: Box, core: Box) -> list[Unseen]:
+    """On the web, cut to the patch's core, and with each pixel under the first cause that has it."""
+    placed: list[Unseen] = []
+    for part in parts:
+        boxes = list(filter(None, [part.box_px.moved(patch_box.x, patch_box.y).overlap(core)]))
+        for earlier in placed:
+            boxes = [side for box in boxes for side in box.without(earlier.box_px)]
+        placed += [Unseen(box_px=box, cause=part.cause) for box in boxes]
+    return placed
+
+
+class InkReading(Model):
+    """One ink's means over a patch, each as a share of solid."""
+
+    design: float
+    expected: float  # from the design, as the good prints had it
+    seen: float
+
+
 Row = tuple[float, float, float]
 
 
@@ -97,6 +143,7 @@ class Lock(Model):
 
     matrix: tuple[Row, Row]  # from the patch's pixels to the design's
     ink_shifts_px: list[tuple[float, float]] = Field(max_length=len(INKS))
+    sure: bool = True  # else other places of the design would have done as well
 
     def moved(self, x: int, y: int) -> "Lock":
         """For the patch that lies this far on."""
@@ -105,6 +152,6 @@ class Lock(Model):
 
 
 def nearest_lock(locks: Iterable[tuple[Box, Lock]], box: Box) -> Lock:
-    """The hint for a box, from the nearest of the patches that had a lock."""
-    known, lock = min(locks, key=lambda pair: abs(pair[0].x - box.x) + abs(pair[0].y - box.y))
+    """The hint for a box, from the nearest of the patches that had a sure lock, or else any."""
+    known, lock = min(locks, key=lambda pair: (not pair[1].sure, abs(pair[0].x - box.x) + abs(pair[0].y - box.y)))
     return lock.moved(box.x - known.x, box.y - known.y)

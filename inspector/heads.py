@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from pydantic import Field, PositiveFloat
 
+from acquisition.images import UM_PER_INCH
 from acquisition.models import Model
-
-MM_PER_INCH = 25.4
 
 
 class Nozzle(NamedTuple):
@@ -22,5 +21,5 @@ class Heads(Model):
     design_offset_nozzles: int = 0  # that lie left of the design's first column
 
     def nozzle(self, design_x_mm: float) -> Nozzle:
-        index = round(design_x_mm * self.dpi / MM_PER_INCH) + self.design_offset_nozzles
+        index = round(1000 * design_x_mm * self.dpi / UM_PER_INCH) + self.design_offset_nozzles
         return Nozzle(index // self.nozzles + 1, index % self.nozzles + 1)

@@ -1,6 +1,7 @@
 """Inspecting image files, through the same tiling, detector and merging as the live line."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,14 +9,23 @@ from typing import Literal, NamedTuple
 
 from acquisition.errors import InputError
 from acquisition.images import Image, image_files, read_image
-from acquisition.patch import Box, Planes, nearest_lock
+from acquisition.patch import Box, Planes, Unseen, nearest_lock, unseen_in_core
+from acquisition.tiling import tile
 from inspector.choices import DEFAULT_UM_PER_PX, EngineName
-from inspector.detectors.comparison.detector import ComparisonDetector
+from inspector.detectors.cascade import CascadeDetector
 from inspector.detectors.whole_image import assess_image
 from inspector.line.grading import severity
 from inspector.line.merging import Defect, merge_findings
 from inspector.progress import Track, silently
 from inspector.recipe.loading import Recipe
+
+CAUSES = {
+    "masked": "is masked",
+    "no_lock": "could not be placed on the design",
+    "no_score": "had no score",
+    "not_taught": "lies outside the golden print",
+    "out_of_focus": "is out of focus",
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ class Result:
     defects: list[Defect] = field(default_factory=list)
     um_per_px: tuple[float, float] | None = None
     cause: str | None = None  # why some or all of it went uninspected
+    unseen: list[Unseen] = field(default_factory=list)  # which parts, if the rest was inspected
 
     @property
     def verdict(self) -> Literal["good", "defective", "uninspected"]:
@@ -61,13 +72,22 @@ class Result:
             for defect in self.defects
         ]
         score = None if self.score is None else round(self.score, 4)
-        return {"image": self.image, "verdict": self.verdict, "score": score, "defects": defects, "cause": self.cause}
+        unseen = [part.model_dump() | {"box_mm": self.box_mm(part.box_px)} for part in self.unseen]
+        known = {"image": self.image, "verdict": self.verdict, "score": score, "defects": defects}
+        return known | {"cause": self.cause, "uninspected": unseen}
 
 
 class Inspected(NamedTuple):
     result: Result
     image: Image | None = None
     design_at: Callable[[Box], Planes] | None = None  # what a box of the image should look like
+
+
+def _shares(unseen: list[Unseen], whole_px: int) -> str | None:
+    areas_px: Counter[str] = Counter()
+    for part in unseen:
+        areas_px[part.cause] += part.box_px.width * part.box_px.height
+    return ", ".join(f"{100 * px / whole_px:.3g} % {CAUSES[cause]}" for cause, px in areas_px.items()) or None
 
 
 def _refused(path: Path, error: InputError) -> Inspected:
@@ -110,20 +130,32 @@ class Inspector:
         image = image.with_inks(optics.inks)
         try:
             detector = self.recipe.detector(image.um_per_px, design)
-            comparison = detector.comparison if isinstance(detector, ComparisonDetector) else None
+            comparison = detector.comparison if isinstance(detector, CascadeDetector) else None
             start = comparison.design.pose_at(0, 0).lock() if comparison and design else None
             assessments = assess_image(detector, image.planes, name, track, start)
         except Exception as error:  # noqa: BLE001 - whatever went wrong, this image is uninspected and the next is tried
             cause = f"the detector failed: {type(error).__name__}: {' '.join(str(error).split())}"
             return Inspected(Result(name, cause=cause), image)
         scores = [each.score for each in assessments.values() if math.isfinite(each.score)]
-        unjudged = len(assessments) - len(scores)
+        cores = dict(tile(*image.planes.shape[1:]))
+        unseen = [
+            part
+            for box, each in assessments.items()
+            for part in unseen_in_core(
+                each.unseen
+                if math.isfinite(each.score)
+                else [Unseen(box_px=box.moved(-box.x, -box.y), cause="no_score")],
+                box,
+                cores[box],
+            )
+        ]
         result = Result(
             name,
             max(scores, default=None),
             merge_findings((box, finding) for box, each in assessments.items() for finding in each.findings),
             image.um_per_px or optics.um_per_px,
-            f"{unjudged} of {len(assessments)} patches had no score" if unjudged else None,
+            _shares(unseen, image.planes[0].size),
+            unseen,
         )
         locks = [(box, each.lock) for box, each in assessments.items() if each.lock]
         if comparison is None or not locks:

@@ -31,13 +31,30 @@ def teach(
         Option(min=1e-3, max=1e6, help="The cascade's sensitivity: how many to expect in 1,000 m². Default: 1."),
     ] = None,
     min_size_mm: Annotated[float | None, Option(min=0, max=10, help="The cascade reports nothing smaller.")] = None,
+    zones: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="Parts of the design to mask, or to judge in another way.")
+    ] = None,
+    comparison_only: Annotated[
+        bool, Option("--comparison-only", help="A cascade without its second stage, and so without VGG weights.")
+    ] = False,
 ) -> None:
     """Make a recipe from a design, good prints, or both."""
     from inspector.cli.progress import track
     from inspector.recipe import teaching
 
     lesson = teaching.Lesson(
-        design, good, method, backbone, weights, engine, um_per_px, patches, false_alarms, min_size_mm
+        design,
+        good,
+        method,
+        backbone,
+        weights,
+        engine,
+        um_per_px,
+        patches,
+        false_alarms,
+        min_size_mm,
+        zones,
+        comparison_only,
     )
     manifest = teaching.teach(lesson, out, track)
     print(f"{out}: {manifest.summary()}")

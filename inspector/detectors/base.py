@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from acquisition.patch import Finding, Lock, Planes
+from acquisition.patch import Finding, InkReading, Lock, Planes, Unseen
 
 
 class Assessment(NamedTuple):
     score: float  # of the most suspect spot, where 1 is the threshold; NaN when the patch could not be judged
     findings: list[Finding]
     lock: Lock | None = None
+    unseen: Sequence[Unseen] = ()
+    inks: Sequence[InkReading] = ()
 
 
 class Detector(Protocol):

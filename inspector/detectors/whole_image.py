@@ -14,16 +14,19 @@ def assess_image(
     """`start` is where the image is expected to lie on the design."""
     assessments: dict[Box, Assessment] = {}
     locked: list[tuple[Box, Lock]] = []
+    guessed: list[tuple[Box, Lock]] = []
 
     def hint(box: Box) -> Lock | None:
-        if not locked:
-            return start.moved(box.x, box.y) if start else None
-        return nearest_lock(locked[-NEAR_PATCHES:], box)
+        if locked or guessed:
+            return nearest_lock((locked or guessed)[-NEAR_PATCHES:], box)
+        return start.moved(box.x, box.y) if start else None
 
     def assess(boxes: list[Box]) -> None:
         results = detector.inspect([box.cut(planes) for box in boxes], [hint(box) for box in boxes])
         assessments.update(zip(boxes, results, strict=True))
-        locked.extend((box, result.lock) for box, result in zip(boxes, results, strict=True) if result.lock)
+        for box, result in zip(boxes, results, strict=True):
+            if result.lock:
+                (locked if result.lock.sure else guessed).append((box, result.lock))
 
     boxes, size = [box for box, _ in tile(*planes.shape[1:])], detector.batch_size
     unhinted: list[Box] = []
@@ -32,6 +35,6 @@ def assess_image(
         unhinted += [] if locked else batch
         assess(batch)
     # A flat or periodic patch fits many places. Once another has shown the right one, it is judged there.
-    if locked and (unsure := [box for box in unhinted if not assessments[box].lock]):
+    if locked and (unsure := [box for box in unhinted if not ((lock := assessments[box].lock) and lock.sure)]):
         assess(unsure)
     return assessments

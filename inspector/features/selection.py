@@ -39,3 +39,8 @@ def make_engine(name: EngineName, backbone: Backbone, activation_ranges: list[Te
             return Int8Engine(backbone, activation_ranges)
         case _:
             return Fp32Engine(backbone)
+
+
+def crop_engine(name: EngineName, backbone: Backbone, gpu: int = 0) -> Engine:
+    """For batches of tiny planes, where int8's call for each plane and layer would cost more than it saves."""
+    return make_engine("cuda" if resolve_engine(name) == "cuda" else "fp32", backbone, [], gpu)

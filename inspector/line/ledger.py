@@ -41,19 +41,6 @@ class _Lane:
         return Box(self.left, top, self.right - self.left, bottom - top)
 
 
-def _without(box: Box, hole: Box) -> list[Box]:
-    if not box.near(hole):
-        return [box]
-    top, bottom = max(box.y, hole.y), min(box.bottom, hole.bottom)
-    sides = (
-        Box(box.x, box.y, box.width, top - box.y),
-        Box(box.x, top, hole.x - box.x, bottom - top),
-        Box(hole.right, top, box.right - hole.right, bottom - top),
-        Box(box.x, bottom, box.width, box.bottom - bottom),
-    )
-    return [side for side in sides if side.width > 0 and side.height > 0]
-
-
 def _area(boxes: Sequence[Box]) -> int:
     return sum(box.width * box.height for box in boxes)
 
@@ -100,7 +87,7 @@ class Ledger:
             if patch_id in lane.pending:
                 continue
             before = _area(uncovered)
-            uncovered = [side for box in uncovered for side in _without(box, core)]
+            uncovered = [side for box in uncovered for side in box.without(core)]
             lane.pending[patch_id] = pending = Pending(core, before - _area(uncovered), taken_at, front)
             lane.open_captures[front] = lane.open_captures.get(front, 0) + 1
             self.area_px["pending"] += pending.area_px

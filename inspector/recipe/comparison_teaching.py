@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import replace
-from itertools import product
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,25 +11,21 @@ from numpy.random import Generator
 
 from acquisition.errors import InputError
 from acquisition.lifecycle import usable_cores
-from acquisition.patch import Box, Lock, Planes
+from acquisition.patch import Lock, Planes, nearest_lock
 from inspector.classifiers.tails import fit_gumbel
-from inspector.detectors.comparison.alignment import Alignment
-from inspector.detectors.comparison.arrays import Doubles, Floats, floats
-from inspector.detectors.comparison.baseline import UNTAUGHT_TAILS, Baseline, Tail
-from inspector.detectors.comparison.detector import Comparison, ComparisonDetector
-from inspector.detectors.comparison.printing import MARGIN_PX, Printing, inside
-from inspector.detectors.comparison.scales import BLOCK_PX, SCALES
-from inspector.detectors.comparison.whole_patch import whole_patch_findings
+from inspector.detectors.cascade import CascadeDetector
+from inspector.detectors.comparison.arrays import Doubles, Floats
+from inspector.detectors.comparison.baseline import BLOCK_PX, UNTAUGHT_TAILS, Baseline, Tail
+from inspector.detectors.comparison.detector import Comparison
+from inspector.detectors.comparison.printing import POWERS, Printing
+from inspector.detectors.comparison.scales import SCALES
 from inspector.detectors.whole_image import assess_image
 from inspector.progress import Track
 from inspector.recipe.sources import Sources, evenly
+from inspector.recipe.tone_fitting import fit_printing
 from inspector.recipe.visibility import Visibility, measure_visibility
 
-DOT_GAINS = (0.0, 0.06, 0.12, 0.18)
-BLURS_PX = (0.4, 0.55, 0.7, 0.85, 1.0, 1.25, 1.5)
 MOST_PATCHES = 128  # on each side
-SEARCH_PATCHES = 6
-ORDINARY_SAMPLES, RARE_SAMPLES = 3000, 600  # pixels of each patch
 EDGE_TOLERANCE = 0.45
 SPREAD_ALLOWANCE = 1.6
 LEAST_LOCATION, LEAST_SCALE = 2.5, 0.22  # about what Gaussian noise gives; a few prints may look better by chance
@@ -45,59 +41,11 @@ class Located(NamedTuple):
     origin: str
 
 
-class _Pixels(NamedTuple):
-    design: Planes  # with a margin
-    picked: np.ndarray[tuple[int, ...], np.dtype[np.intp]]  # flat indices into it
-    seen: Floats
-
-
-def _pick_pixels(comparison: Comparison, planes: Planes, alignment: Alignment, rng: Generator) -> _Pixels:
-    """Ordinary ones, and those far from the mean tone, which alone show how the press prints strong features."""
-    inks, rows, columns = planes.shape
-    design = comparison.design.sample(alignment.pose, rows, columns, MARGIN_PX)
-    rarity = np.abs(inside(alignment.predicted) - floats(alignment.levels)[:, None, None]).max(axis=0).ravel()
-    rare = np.argpartition(-rarity, min(RARE_SAMPLES, rarity.size - 1))[:RARE_SAMPLES]
-    chosen = np.concatenate([rng.integers(0, rarity.size, ORDINARY_SAMPLES), rare])
-    picked = (chosen // columns + MARGIN_PX) * design.shape[2] + chosen % columns + MARGIN_PX
-    return _Pixels(design, picked, floats(planes.reshape(inks, -1)[:, chosen]))
-
-
-def _fit_tone(printing: Printing, pixels: list[_Pixels]) -> tuple[Printing, float]:
-    """Robust least squares, held towards a straight line for each ink and no cross-talk. Also gives the misfit."""
-    terms = np.hstack([printing.terms(each.design).reshape(-1, each.design[0].size)[:, each.picked] for each in pixels])
-    seen = np.hstack([each.seen for each in pixels]).astype(np.float64)
-    owner = np.concatenate([np.full(len(each.picked), index) for index, each in enumerate(pixels)])
-    inks, basis = len(seen), terms.astype(np.float64)
-    tone, misfit = [], 0.0
-    for ink, level in enumerate(seen):
-        own = np.arange(len(basis)) % inks == ink
-        leeway = np.append(np.where(own, 200.0, 40.0)[:-1], 1000.0)
-        start = 255.0 * (np.arange(len(basis)) == ink)
-        weights, flash = np.full(len(level), 1 / 25), np.zeros(len(level))
-        for _ in range(4):
-            normal = (basis * weights) @ basis.T + np.diag(1 / leeway**2)
-            row = start + np.linalg.solve(normal, (basis * weights) @ (level - flash - start @ basis))
-            error = level - row @ basis
-            flash = (np.bincount(owner, weights * error) / np.bincount(owner, weights))[
-                owner
-            ]  # each patch's own offset
-            flash -= flash.mean()
-            noise = max(1.4826 * float(np.median(np.abs(error - flash))), 0.5)
-            weights = 1 / (noise**2 + (error - flash) ** 2 / 9)
-        tone.append(row.tolist())
-        misfit += float(np.log(np.minimum((error - flash) ** 2, 30**2).mean() + 0.1))
-    return Printing(dot_gain=printing.dot_gain, blur_px=printing.blur_px, tone=tone), misfit
-
-
-def _fit_printing(comparison: Comparison, patches: list[Located], rng: Generator, search: bool) -> Printing:
-    alignments = [comparison.match(floats(patch.planes), patch.lock).alignment for patch in patches]
-    pixels = [_pick_pixels(comparison, p.planes, each, rng) for p, each in zip(patches, alignments, strict=True)]
-    printing = comparison.baseline.printing
-    if search:
-        some = pixels[:: len(pixels) // SEARCH_PATCHES + 1]
-        trials = (Printing(dot_gain=gain, blur_px=blur) for gain, blur in product(DOT_GAINS, BLURS_PX))
-        printing = min((_fit_tone(trial, some) for trial in trials), key=lambda fit: fit[1])[0]
-    return _fit_tone(printing, pixels)[0]
+class Taught(NamedTuple):
+    comparison: Comparison
+    visibility: Visibility
+    patches: list[Located]  # of good print
+    zoned: list[Located]  # that reach into a texture zone
 
 
 def _block_peaks(oddness: Floats, tall_px: int, wide_px: int) -> Doubles:
@@ -114,15 +62,16 @@ def _fit_tails(comparison: Comparison, patches: list[Located], track: Track) -> 
     peaks: list[list[Doubles]] = [[] for _ in SCALES]
     spreads = []
     for patch in track(patches, "Thresholds"):
-        planes = floats(patch.planes)
-        found = comparison.survey(planes, comparison.match(planes, patch.lock).alignment)
+        trial = comparison.locate(patch.planes, patch.lock).trial
+        found = trial.surveyed(trial.patch, comparison.limits, whole_maps=True)
         spreads.append(found.spreads)
         for scale, oddness, scale_peaks in zip(SCALES, found.oddness, peaks, strict=True):
             scale_peaks.append(_block_peaks(oddness, scale.tall_px, scale.wide_px))
     tails = []
     for scale_peaks, spread, untaught in zip(peaks, np.quantile(spreads, 0.9, axis=0), UNTAUGHT_TAILS, strict=True):
         values = np.concatenate(scale_peaks)
-        values = values[values < untaught.location + 20 * untaught.scale]  # the rest are defects, however many
+        # A block at 0 is masked, and those far out are defects, however many.
+        values = values[(values > 0) & (values < untaught.location + 20 * untaught.scale)]
         location, slope = fit_gumbel(values) if len(values) >= 16 else (untaught.location, untaught.scale)
         tails.append(
             Tail(
@@ -136,46 +85,57 @@ def _fit_tails(comparison: Comparison, patches: list[Located], track: Track) -> 
 
 def _that_fit(comparison: Comparison, patches: list[Located]) -> list[Located]:
     """Prints of another design, or without an ink, must not become the baseline."""
-    kept, complaint = [], ""
+    kept, complaints = [], []
     for patch in patches:
-        match = comparison.match(floats(patch.planes), patch.lock)
-        faults = whole_patch_findings(match.alignment, Box(0, 0, 1, 1), False, comparison.um_per_px)
-        if not match.fits:
-            complaint = f"{patch.origin} does not show the design; check that both files state their resolution"
-        elif faults:
-            complaint = f"{patch.origin} is no good print: {faults[0].kind}, ink {faults[0].ink or '-'}"
+        trial, certainty, lock = comparison.locate(patch.planes, patch.lock)
+        if certainty == "wrong":
+            complaints.append(f"{patch.origin} does not show the design; check that both files state their resolution")
+        elif trial.hidden or certainty == "torn":
+            continue
+        elif trial.faults:
+            complaints.append(
+                f"{patch.origin} is no good print: {trial.faults[0].kind}, ink {trial.faults[0].ink or '-'}"
+            )
         else:
-            kept.append(patch._replace(lock=match.alignment.pose.lock()))
-    if len(kept) < (1 - MOST_UNFIT_SHARE) * len(patches):
-        raise InputError(complaint)
-    if complaint:
-        log.warning("%s. It was left out.", complaint)
+            kept.append(patch._replace(lock=lock))
+    if len(kept) < (1 - MOST_UNFIT_SHARE) * (len(kept) + len(complaints)):
+        raise InputError(complaints[-1])
+    if not kept:
+        raise InputError(f"{patches[0].origin}: this and the other good prints show nothing that is compared")
+    if complaints:
+        log.warning("%s. It was left out.", complaints[-1])
     return kept
 
 
-def _locate(comparison: Comparison, sources: Sources, files: list[Path], rng: Generator, track: Track) -> list[Located]:
-    detector, patches = ComparisonDetector(comparison, usable_cores()), []
+def _locate(
+    comparison: Comparison, sources: Sources, files: list[Path], rng: Generator, track: Track
+) -> tuple[list[Located], list[Located]]:
+    """Patches from all over the prints, and those that reach into a texture zone."""
+    detector, patches, zoned = CascadeDetector(comparison, usable_cores()), [], []
     files = evenly(files, MOST_PATCHES)
     for file in track(files, "Locking onto the design"):
         planes = sources.read_print(file)
-        found = list(assess_image(detector, planes).items())
-        for index in sorted(rng.permutation(len(found))[: -(-MOST_PATCHES // len(files))]):
-            box, assessment = found[index]
-            patches.append(Located(box.cut(planes).copy(), assessment.lock, f"{file} near x {box.x}, y {box.y} px"))
-    return patches
+        found = assess_image(detector, planes)
+        locks = [(box, each.lock) for box, each in found.items() if each.lock]
+        in_zones = [box for box, each in found.items() if any(part.cause == "texture" for part in each.unseen)]
+        for boxes, chosen in ((list(found), patches), (in_zones, zoned)):
+            for index in sorted(rng.permutation(len(boxes))[: -(-MOST_PATCHES // len(files))]):
+                box = boxes[index]
+                lock = nearest_lock(locks, box) if locks else None
+                chosen.append(Located(box.cut(planes).copy(), lock, f"{file} near x {box.x}, y {box.y} px"))
+    return patches, zoned
 
 
-def teach_comparison(
-    untaught: Comparison, sources: Sources, rng: Generator, track: Track
-) -> tuple[Baseline, Visibility]:
-    if len(sources.good) > 1:
-        training, held_out = (_locate(untaught, sources, files, rng, track) for files in sources.halves())
-    else:  # the tone curves have too few weights to learn one print's noise
-        training = held_out = _locate(untaught, sources, sources.good, rng, track)
-    training, held_out = _that_fit(untaught, training), _that_fit(untaught, held_out)
-    taught = replace(untaught, baseline=_fit_baseline(untaught, training, held_out, rng, track))
-    patches = training if training is held_out else training + held_out
-    assessments = ComparisonDetector(taught, usable_cores()).inspect(
+def _with_tails(comparison: Comparison, printing: Printing, held_out: list[Located], track: Track) -> Comparison:
+    # Edges have a tolerance of their own, and are kept out of the grain's tails.
+    grain_alone = replace(comparison, baseline=Baseline(printing=printing, edge_tolerance=3 * EDGE_TOLERANCE))
+    tails = _fit_tails(grain_alone, held_out, track)
+    return replace(comparison, baseline=Baseline(printing=printing, edge_tolerance=EDGE_TOLERANCE, tails=tails))
+
+
+def _checked(taught: Comparison, patches: list[Located], zoned: list[Located]) -> Taught:
+    """Warns of defects in the good prints, and tries out what will be seen."""
+    assessments = CascadeDetector(taught, usable_cores()).inspect(
         [p.planes for p in patches], [p.lock for p in patches]
     )
     flawed = [
@@ -188,17 +148,38 @@ def teach_comparison(
     if len(flawed) > MOST_WARNINGS:
         log.warning("So have %d more patches.", len(flawed) - MOST_WARNINGS)
     by_score = sorted(zip(assessments, patches, strict=True), key=lambda pair: pair[0].score)
-    ordinary = by_score[len(by_score) // 3][1]
-    return taught.baseline, measure_visibility(taught, ordinary.planes, ordinary.lock)
+    plain = [patch for each, patch in by_score if not each.unseen] or [patch for _, patch in by_score]
+    ordinary = plain[len(plain) // 3]
+    return Taught(taught, measure_visibility(taught, ordinary.planes, ordinary.lock), patches, zoned)
 
 
-def _fit_baseline(
-    untaught: Comparison, training: list[Located], held_out: list[Located], rng: Generator, track: Track
-) -> Baseline:
+def teach_comparison(untaught: Comparison, sources: Sources, rng: Generator, track: Track) -> Taught:
+    if not sources.good:
+        return Taught(untaught, {}, [], [])
+    # With one print, it serves for both: the tone curves have too few weights to learn its noise.
+    sides = sources.halves() if len(sources.good) > 1 else [sources.good]
+    located = [_locate(untaught, sources, files, rng, track) for files in sides]
+    patches = [_that_fit(untaught, side) for side, _ in located]
     comparison = untaught
     for search in track((True, False), "Tone and blur"):
-        comparison = replace(comparison, baseline=Baseline(printing=_fit_printing(comparison, training, rng, search)))
-    # Edges have a tolerance of their own, and are kept out of the grain's tails.
-    printing = comparison.baseline.printing
-    grain_alone = replace(comparison, baseline=Baseline(printing=printing, edge_tolerance=3 * EDGE_TOLERANCE))
-    return Baseline(printing=printing, edge_tolerance=EDGE_TOLERANCE, tails=_fit_tails(grain_alone, held_out, track))
+        trials = (comparison.locate(patch.planes, patch.lock).trial for patch in patches[0])
+        printing = fit_printing(
+            comparison.design, (t for t in trials if not t.hidden), comparison.baseline.printing, rng, search
+        )
+        comparison = replace(comparison, baseline=Baseline(printing=printing))
+    taught = _with_tails(comparison, comparison.baseline.printing, patches[-1], track)
+    return _checked(taught, list(chain(*patches)), [patch for _, zoned in located for patch in zoned])
+
+
+def teach_golden(untaught: Comparison, sources: Sources, held_out: list[Path], rng: Generator, track: Track) -> Taught:
+    """The golden print has the press's tones and blur already. `held_out` are prints that it was made without."""
+    inks = sources.optics.inks
+    as_it_is = Printing(blur_px=0.1, tone=(255 * np.eye(inks, POWERS * inks + 1)).tolist())
+    comparison = replace(untaught, baseline=Baseline(printing=as_it_is))
+    wants_texture = any(zone.treatment == "texture" for zone in comparison.design.zones.all)
+    _, zoned = _locate(comparison, sources, sources.good, rng, track) if wants_texture else ([], [])
+    if not held_out:
+        return Taught(comparison, {}, [], zoned)
+    located, _ = _locate(comparison, sources, held_out, rng, track)
+    patches = _that_fit(comparison, located)
+    return _checked(_with_tails(comparison, as_it_is, patches, track), patches, zoned)

@@ -1,80 +1,120 @@
 """From a recipe on disk to a detector."""
 
-import io
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from acquisition.images import Image, Pixel, design_scale, resampled
 from acquisition.lifecycle import usable_cores
 from inspector.choices import DEFAULT_UM_PER_PX, EngineName
 from inspector.detectors.base import Detector
-from inspector.detectors.comparison.design import Design
-from inspector.detectors.comparison.detector import Comparison, ComparisonDetector
+from inspector.detectors.cascade import BORDERLINE, CascadeDetector, LaterStages, SecondStage
+from inspector.detectors.comparison.design import Design, Edge
+from inspector.detectors.comparison.detector import Comparison
 from inspector.recipe.manifest import ComparisonManifest
-from inspector.recipe.store import read_file, read_manifest
+from inspector.recipe.store import checked_file, read_manifest
 
 DESIGN_FILE = "design.npy"
 FINEST_SCALE = 1.4  # a finer design is averaged down first; sampling it as it is would skip pixels
 
 
-def make_comparison(
-    settings: ComparisonManifest, design: Image, pixel: Pixel | None, repeats: bool = True
-) -> Comparison:
-    # Its threads each take a patch; the libraries' own would only get in their way.
-    cv2.setNumThreads(1)
-    threadpool_limits(1, user_api="blas")
+def make_comparison(settings: ComparisonManifest, design: Image, pixel: Pixel | None, own: bool = False) -> Comparison:
+    """With `own`, the design is that of one print, and does not repeat."""
     planes, scale = design.planes, design_scale(design.um_per_px, pixel)
+    edges: tuple[Edge, Edge] = ("cut", "cut") if own else ("repeats", "repeats")
+    zones = settings.zones
+    if settings.golden and not own:  # its pixels are the cameras' own, whether or not the files said their size
+        scale = scale if design.um_per_px else (1.0, 1.0)
+        edges, zones = ("unknown", "repeats" if settings.golden.repeats else "unknown"), [*zones, *settings.golden.gaps]
+    design_um_per_px = design.um_per_px or np.divide(pixel or (DEFAULT_UM_PER_PX,) * 2, scale)
     if max(scale) > FINEST_SCALE:
         planes = resampled(planes, scale)
-        scale = tuple(np.multiply(scale, np.divide(planes.shape[:0:-1], design.planes.shape[:0:-1])).tolist())
-    um_per_px = (pixel or design.um_per_px or (DEFAULT_UM_PER_PX,))[0]
+        shrink = np.divide(planes.shape[:0:-1], design.planes.shape[:0:-1])
+        scale, design_um_per_px = tuple(np.multiply(scale, shrink).tolist()), design_um_per_px / shrink
+    um_per_px = tuple(np.multiply(design_um_per_px, scale).tolist())
     return Comparison(
-        Design(planes, scale, repeats), settings.baseline, um_per_px, settings.false_alarms, settings.min_size_mm
+        Design(planes, scale, um_per_px, edges, zones), settings.baseline, settings.false_alarms, settings.min_size_mm
     )
 
 
 class Recipe:
-    def __init__(self, folder: Path, engine: EngineName = "auto", threads: int | None = None, gpu: int = 0) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        engine: EngineName = "auto",
+        threads: int | None = None,
+        gpu: int = 0,
+        second_stage_seconds: float = 1.0,
+    ) -> None:
         """`gpu` counts round the GPUs that there are."""
         self.manifest = read_manifest(folder)
         self._folder, self._engine, self._threads, self._gpu = folder, engine, threads, gpu
         self._latest: tuple[Pixel | None, Detector] | None = None
+        self._later = LaterStages(
+            (lambda: self._second_stage) if self.manifest.second_stage else None,
+            (lambda: self._texture_detector) if self.manifest.texture else None,
+            second_stage_seconds,
+        )
+        if self.manifest.comparison:  # its later stages load only when needed, but damage must show at once
+            for name in self.manifest.files.keys() - {DESIGN_FILE}:
+                checked_file(folder, self.manifest, name)
 
     def detector(self, pixel: Pixel | None = None, own_design: Image | None = None) -> Detector:
         """For images with this pixel size, or the taught one. `own_design` stands in for the recipe's."""
         if self.manifest.comparison is None:
             return self._texture_detector
-        pixel, threads = pixel or self.manifest.optics.um_per_px, self._threads or usable_cores()
+        pixel = pixel or self.manifest.optics.um_per_px
         if own_design:
             design = replace(own_design.with_inks(self.manifest.optics.inks), um_per_px=own_design.um_per_px or pixel)
-            return ComparisonDetector(make_comparison(self.manifest.comparison, design, pixel, repeats=False), threads)
+            return self._cascade(make_comparison(self.manifest.comparison, design, pixel, own=True))
         if self._latest is None or self._latest[0] != pixel:
-            self._latest = (
-                pixel,
-                ComparisonDetector(make_comparison(self.manifest.comparison, self.design, pixel), threads),
-            )
+            self._latest = pixel, self._cascade(make_comparison(self.manifest.comparison, self.design, pixel))
         return self._latest[1]
+
+    def ready_detector(self, pixel: Pixel) -> Detector:
+        """With every stage loaded and compiled, so that no patch of a running web waits for that."""
+        detector = self.detector(pixel)
+        if isinstance(detector, CascadeDetector):
+            for load in filter(None, [self._later.second, self._later.texture]):
+                load()
+            detector.warm_up()
+        return detector
 
     @cached_property
     def design(self) -> Image:
+        """Mapped, so that the workers of one host share it."""
         assert self.manifest.comparison
-        planes = np.load(io.BytesIO(read_file(self._folder, self.manifest, DESIGN_FILE)), allow_pickle=False)
-        return Image(planes, self.manifest.optics.modes[0], self.manifest.comparison.design_um_per_px)
+        planes = np.load(checked_file(self._folder, self.manifest, DESIGN_FILE), mmap_mode="r", allow_pickle=False)
+        return Image(np.asarray(planes), self.manifest.optics.modes[0], self.manifest.comparison.design_um_per_px)
+
+    def _cascade(self, comparison: Comparison) -> CascadeDetector:
+        comparison = replace(comparison, borderline=BORDERLINE) if self._later.second else comparison
+        return CascadeDetector(comparison, self._threads or usable_cores(), self._later)
+
+    def _set_torch_threads(self) -> None:
+        import torch  # takes seconds, and the comparison does without it
+
+        if self._threads:
+            torch.set_num_threads(self._threads)
+
+    @cached_property
+    def _second_stage(self) -> SecondStage:
+        from inspector.detectors.second_stage import VggStage
+        from inspector.features.selection import crop_engine
+        from inspector.recipe.texture_files import read_second_stage
+
+        self._set_torch_threads()
+        backbone, judge = read_second_stage(self._folder, self.manifest)
+        return VggStage(judge, crop_engine(self._engine, backbone, self._gpu))
 
     @cached_property
     def _texture_detector(self) -> Detector:
-        import torch  # takes seconds, and the comparison does without it
-
         from inspector.detectors.texture import TextureDetector
         from inspector.features.selection import make_engine
         from inspector.recipe.texture_files import read_texture
 
-        if self._threads:
-            torch.set_num_threads(self._threads)
+        self._set_torch_threads()
         backbone, model = read_texture(self._folder, self.manifest)
         return TextureDetector(model, make_engine(self._engine, backbone, model.activation_ranges, self._gpu))

@@ -9,8 +9,9 @@ from acquisition.images import Mode
 from acquisition.models import Model
 from inspector.choices import BackboneName, Method
 from inspector.detectors.comparison.baseline import Baseline
+from inspector.detectors.comparison.zones import Zone
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 is this without zones, a golden print, a second stage and the tails' powers
 PIXEL_TOLERANCE = 0.05
 
 FileName = Annotated[str, Field(pattern=r"^[a-z0-9_]+\.[a-z]+$")]
@@ -43,12 +44,25 @@ class TextureManifest(Model):
     held_out_patches: int
 
 
+class SecondStageManifest(Model):
+    backbone: BackboneName
+    good_crops: int
+    defective_crops: int
+
+
+class GoldenManifest(Model):
+    repeats: bool  # the prints showed a whole repeat
+    gaps: list[Zone]  # that no print showed
+
+
 class ComparisonManifest(Model):
     design_um_per_px: tuple[PositiveFloat, PositiveFloat] | None
     baseline: Baseline
     false_alarms: PositiveFloat  # expected in 1,000 m²
     min_size_mm: NonNegativeFloat
     visibility: dict[str, dict[str, float]] = Field(default_factory=dict)  # by probe and ink, as a share of solid
+    zones: list[Zone] = Field(default_factory=list)
+    golden: GoldenManifest | None = None  # if the design was made from good prints
 
     def promise(self) -> str:
         rate = f"Expected false alarms: {self.false_alarms:g} in 1,000 m², "
@@ -62,13 +76,14 @@ class ComparisonManifest(Model):
 
 
 class Manifest(Model):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     method: Method
     optics: Optics
     design: str | None  # the file's name
     good_prints: int
     texture: TextureManifest | None = None
     comparison: ComparisonManifest | None = None
+    second_stage: SecondStageManifest | None = None
     files: dict[FileName, str] = Field(default_factory=dict)  # SHA-256 of each
 
     @model_validator(mode="after")
@@ -79,7 +94,8 @@ class Manifest(Model):
 
     @property
     def backbone(self) -> BackboneName | None:
-        return self.texture.backbone if self.texture else None
+        holder = self.texture or self.second_stage
+        return holder.backbone if holder else None
 
     def summary(self) -> str:
         sources = filter(None, [self.design, f"{self.good_prints} good prints" if self.good_prints else None])

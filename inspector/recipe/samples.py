@@ -95,6 +95,11 @@ def choose_samples(sources: Sources, patches: int, rng: Generator) -> Samples:
                 rendered = printed_like(_from_design(design, unseen, rng), [sample.planes for sample in side], rng)
                 kept = sorted(rng.permutation(len(side))[: count - unseen])
                 side[:] = [*(side[index] for index in kept), *map(Sample, rendered)]
+    return varied(sides, rng)
+
+
+def varied(sides: list[list[Sample]], rng: Generator) -> Samples:
+    """The training side and the held-out side, each sample as at another time."""
     return Samples(
         *([Sample(drifted(planes, rng), origin) for planes, origin in _with_mirror_images(side)] for side in sides)
     )

@@ -3,11 +3,14 @@
 import logging
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from acquisition.errors import InputError
 from acquisition.images import Image, image_files, read_image
 from acquisition.patch import Planes
 from inspector.recipe.manifest import Optics
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -50,5 +53,5 @@ def gather_sources(design: Path | None, good: Path | None, um_per_px: float | No
     return Sources(optics, artwork.with_inks(optics.inks), files)
 
 
-def evenly(files: list[Path], most: int) -> list[Path]:
-    return [files[index * len(files) // most] for index in range(most)] if len(files) > most else files
+def evenly(items: list[T], most: int) -> list[T]:
+    return [items[index * len(items) // most] for index in range(most)] if len(items) > most else items

@@ -42,14 +42,19 @@ def recipe_hash(folder: Path) -> str:
     return _sha256(read_manifest(folder).model_dump_json().encode())
 
 
-def read_file(folder: Path, manifest: Manifest, name: str) -> bytes:
+def checked_file(folder: Path, manifest: Manifest, name: str) -> Path:
     try:
-        content = (folder / name).read_bytes()
+        with (folder / name).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"{folder / name}: damaged recipe: {error.strerror}") from error
-    if _sha256(content) != manifest.files.get(name):
+    if digest != manifest.files.get(name):
         raise InputError(f"{folder / name}: damaged recipe: the file is not the one that was taught")
-    return content
+    return folder / name
+
+
+def read_file(folder: Path, manifest: Manifest, name: str) -> bytes:
+    return checked_file(folder, manifest, name).read_bytes()
 
 
 def check_destination(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""The texture model and its backbone as safetensors files."""
+"""The texture model, the second stage and their backbone as safetensors files."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import torch
 
 from acquisition.errors import InputError
 from inspector.detectors.greys import Greys
+from inspector.detectors.second_stage import CropJudge
 from inspector.detectors.texture_model import Judge, TextureModel, ViewModel, Whitening
 from inspector.detectors.views import View
 from inspector.features.backbone import BLOCKS, Backbone
@@ -15,6 +16,7 @@ from inspector.recipe.store import read_file
 
 BACKBONE_FILE = "backbone.safetensors"
 MODEL_FILE = "texture.safetensors"
+SECOND_STAGE_FILE = "second_stage.safetensors"
 
 
 def texture_files(backbone: Backbone, model: TextureModel) -> dict[str, bytes]:
@@ -26,9 +28,23 @@ def texture_files(backbone: Backbone, model: TextureModel) -> dict[str, bytes]:
     return {BACKBONE_FILE: safetensors.torch.save(backbone.tensors), MODEL_FILE: safetensors.torch.save(tensors)}
 
 
+def second_stage_files(backbone: Backbone, judge: CropJudge) -> dict[str, bytes]:
+    tensors = {key: tensor.clone() for key, tensor in judge._asdict().items()}
+    return {BACKBONE_FILE: safetensors.torch.save(backbone.tensors), SECOND_STAGE_FILE: safetensors.torch.save(tensors)}
+
+
+def _read_backbone(folder: Path, manifest: Manifest) -> Backbone:
+    return Backbone.from_tensors(safetensors.torch.load(read_file(folder, manifest, BACKBONE_FILE)), folder)
+
+
+def read_second_stage(folder: Path, manifest: Manifest) -> tuple[Backbone, CropJudge]:
+    judge = CropJudge(**safetensors.torch.load(read_file(folder, manifest, SECOND_STAGE_FILE)))
+    return _read_backbone(folder, manifest), judge
+
+
 def read_texture(folder: Path, manifest: Manifest) -> tuple[Backbone, TextureModel]:
     assert manifest.texture
-    backbone = Backbone.from_tensors(safetensors.torch.load(read_file(folder, manifest, BACKBONE_FILE)), folder)
+    backbone = _read_backbone(folder, manifest)
     tensors = safetensors.torch.load(read_file(folder, manifest, MODEL_FILE))
     if missing := [name for name, *_ in manifest.texture.views if f"{name}.matrix" not in tensors]:
         raise InputError(f"{folder}: damaged recipe: {MODEL_FILE} has no view named {missing[0]}")

@@ -14,11 +14,14 @@ from inspector.detectors.texture_model import TextureModel
 from inspector.detectors.views import VIEWS
 from inspector.features.backbone import Backbone
 from inspector.features.int8 import activation_ranges
-from inspector.features.selection import make_engine
+from inspector.features.selection import make_engine, resolve_engine
 from inspector.progress import Track
 from inspector.recipe.fitting import Windows, fit_view
+from inspector.recipe.lesson import Parts
+from inspector.recipe.manifest import TextureManifest
 from inspector.recipe.samples import Samples
 from inspector.recipe.synthetic import shuffled, with_defects
+from inspector.recipe.texture_files import texture_files
 
 DEFECTIVE_SHARE = 3 / 8  # of the training patches go through VGG again, with synthetic defects
 STREAK_EVERY = 4
@@ -66,3 +69,15 @@ def teach_texture(
         if score > 1 and sample.origin:
             log.warning("%s looks defective (score %.1f), and was not taken as good.", sample.origin, score)
     return TextureModel(levels, ranges, views)
+
+
+def texture_parts(samples: Samples, backbone: Backbone, engine: EngineName, rng: Generator, track: Track) -> Parts:
+    model = teach_texture(samples, backbone, engine, rng, track)
+    texture = TextureManifest(
+        backbone=backbone.name,
+        engine=resolve_engine(engine),
+        views=[part.view for part in model.views],
+        training_patches=len(samples.training),
+        held_out_patches=len(samples.held_out),
+    )
+    return Parts(texture_files(backbone, model), texture=texture)

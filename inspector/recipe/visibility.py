@@ -3,10 +3,9 @@
 import cv2
 import numpy as np
 
-from acquisition.patch import INKS, Lock, Planes
+from acquisition.patch import INKS, Lock, Planes, to_planes
 from inspector.detectors.comparison.arrays import Floats, floats
 from inspector.detectors.comparison.detector import Comparison
-from inspector.detectors.comparison.scales import survey
 
 PROBES_MM = {
     "0.09 mm speck": (0.09, 0.09),
@@ -32,22 +31,22 @@ def _probes(shape: tuple[int, ...], size_px: list[int], blur_px: float) -> list[
 
 def measure_visibility(comparison: Comparison, planes: Planes, lock: Lock | None) -> Visibility:
     """Each probe is made weaker or stronger until about half of its sites are found."""
-    patch = floats(planes)
-    alignment = comparison.match(patch, lock).alignment
-    good = comparison.survey(patch, alignment)
-    limits = comparison.baseline.limits(comparison.false_alarms, comparison.um_per_px)
+    trial = comparison.locate(planes, lock).trial
+    patch, limits = (
+        trial.patch,
+        comparison.limits._replace(least_score=np.inf),
+    )  # so no scale takes a probe from the next
     visibility: Visibility = {}
     for name, size_mm in PROBES_MM.items():
-        size_px = [max(1, round(1000 * mm / comparison.um_per_px)) for mm in size_mm]
+        size_px = [max(1, round(1000 * mm / comparison.design.um_per_px)) for mm in size_mm]
         probes = _probes(patch.shape[1:], size_px, comparison.baseline.printing.blur_px)
         for ink, letter in enumerate(INKS[-len(patch) :]):
             strength = 1.0
             for _ in range(2):
-                residual = good.residual.copy()
-                residual[ink] += strength * np.sum(probes, axis=0)
-                # Thresholds out of reach, so that no scale takes a probe away from the next.
-                unreachable = limits._replace(thresholds=[np.inf] * len(limits.thresholds))
-                maps = survey(residual, good.expected, alignment.noise_levels, unreachable).oddness
+                # Towards whichever end of the levels leaves more room.
+                probed, sign = patch.copy(), 1 if patch[ink].mean() < 128 else -1
+                probed[ink] = to_planes(patch[ink] + sign * strength * np.sum(probes, axis=0))
+                maps = trial.surveyed(probed, limits, whole_maps=True).oddness
                 scores = [
                     max(
                         _peak(oddness, probe) / threshold

@@ -1,28 +1,36 @@
-"""OpenCV on stacks of float planes."""
+"""Arrays, and the compiled loops that several steps share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 import cv2
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Mask = NDArray[np.uint8]
+Indices = NDArray[np.uint32]  # unsigned, which spares the compiled loops a test for negative ones
+
+F = np.float32  # a plain number would turn a compiled loop to double precision
+MEDIAN_SIZE_TO_SPREAD = 1.4826  # for a Gaussian
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+
+def kernel(function: FunctionT) -> FunctionT:
+    """Compiled on first use and kept on disk. It releases the GIL, and does not check its indices."""
+    vector_maths = {"reassoc", "contract", "arcp", "nsz"}  # but a NaN stays one
+    return cast(FunctionT, numba.njit(nogil=True, cache=True, fastmath=vector_maths, error_model="numpy")(function))
 
 
 def floats(array: object) -> Floats:
-    return np.asarray(array, np.float32)
+    return np.ascontiguousarray(array, np.float32)
 
 
-def shrunk(plane: Floats, tall: int, wide: int) -> Floats:
-    """The mean of each block. Factors of 2 at a time take OpenCV's quick path."""
-    rows, columns = plane.shape
-    if tall == wide == 4:
-        return shrunk(shrunk(plane, 2, 2), 2, 2)
-    if wide == 1 and rows % tall == 0:
-        return floats(np.full(tall, 1 / tall, np.float32) @ plane.reshape(-1, tall, columns)) if tall > 1 else plane
-    if tall < wide and columns % wide == 0:
-        return shrunk(floats(plane.reshape(rows, -1, wide) @ np.full(wide, 1 / wide, np.float32)), tall, 1)
-    return floats(cv2.resize(plane, (max(1, columns // wide), max(1, rows // tall)), interpolation=cv2.INTER_AREA))
+def blurred(plane: Floats, sigma_px: float, border: int = cv2.BORDER_DEFAULT) -> Floats:
+    return floats(cv2.GaussianBlur(plane, (0, 0), sigma_px, borderType=border))
 
 
 def detail(plane: Floats) -> Floats:
@@ -34,12 +42,79 @@ def mixed(matrix: NDArray[np.floating], planes: Floats) -> Floats:
     return floats(floats(matrix) @ planes.reshape(len(planes), -1)).reshape(len(matrix), *planes.shape[1:])
 
 
-def quantile(values: Floats, share: float) -> Floats:
-    """Along the last axis, without interpolation, which makes it ten times as quick as numpy's."""
-    rank = int(share * values.shape[-1])
-    return floats(np.partition(values, rank)[..., rank])
+@kernel
+def shrunk(planes: Floats, tall: int, wide: int, limit: float) -> Floats:
+    """The mean of each block, of values held within ±`limit`. Blocks share out what does not divide."""
+    count, rows, columns = planes.shape
+    down, across, most = max(1, rows // tall), max(1, columns // wide), F(limit)
+    means = np.empty((count, down, across), F)
+    sums = np.empty(columns, F)
+    for plane in range(count):
+        for row in range(down):
+            top, bottom = row * rows // down, (row + 1) * rows // down
+            for x in range(columns):
+                sums[x] = 0
+            for y in range(top, bottom):
+                for x in range(columns):
+                    sums[x] += min(max(planes[plane, y, x], -most), most)
+            share = F(1 / (bottom - top))
+            if across == columns:
+                for x in range(across):
+                    means[plane, row, x] = share * sums[x]
+            elif 2 * across == columns:
+                for x in range(across):
+                    means[plane, row, x] = F(0.5) * share * (sums[2 * x] + sums[2 * x + 1])
+            else:
+                for column in range(across):
+                    left, right = column * columns // across, (column + 1) * columns // across
+                    total = F(0)
+                    for x in range(left, right):
+                        total += sums[np.uint32(x)]
+                    means[plane, row, column] = share * total / F(right - left)
+    return means
 
 
-def typical_size(values: Floats) -> Floats:
-    """Along the last axis: the standard deviation about 0, if the values were Gaussian. Outliers do not move it."""
-    return floats(1.4826 * quantile(np.abs(values[..., :: values.shape[-1] // 2000 | 1]), 0.5))
+def halved(planes: Floats, times: int = 1) -> Floats:
+    for _ in range(times):
+        planes = shrunk(planes, 2, 2, np.inf)
+    return planes
+
+
+@kernel
+def quantile(values: Floats, share: float) -> float:
+    """By bisection, whose counting runs on vectors, as sorting would not."""
+    low, high = F(-1024), F(1024)  # levels, and differences of them
+    for _ in range(24):
+        middle, below = F(0.5) * (low + high), F(0)
+        for index in range(len(values)):
+            below += F(1) if values[index] <= middle else F(0)
+        if below > share * len(values):
+            high = middle
+        else:
+            low = middle
+    return high  # type: ignore[return-value]
+
+
+@kernel
+def typical_size(values: Floats) -> float:
+    """The standard deviation about 0, if the values were Gaussian. Outliers do not move it."""
+    step = len(values) // 2000 | 1
+    sizes = np.empty(-(-len(values) // step), F)
+    for index in range(len(sizes)):
+        sizes[index] = abs(values[index * step])
+    return MEDIAN_SIZE_TO_SPREAD * quantile(sizes, 0.5)
+
+
+@kernel
+def invert(matrix: Doubles) -> None:
+    """In place, of a positive definite matrix. Numba's own needs SciPy."""
+    count = len(matrix)
+    for pivot in range(count):
+        scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
+        for column in range(count):
+            matrix[pivot, column] *= scale
+        for row in range(count):
+            if row != pivot:
+                factor, matrix[row, pivot] = matrix[row, pivot], 0.0
+                for column in range(count):
+                    matrix[row, column] -= factor * matrix[pivot, column]

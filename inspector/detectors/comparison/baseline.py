@@ -6,7 +6,9 @@ from pydantic import Field, PositiveFloat
 
 from acquisition.models import Model
 from inspector.detectors.comparison.printing import Printing
-from inspector.detectors.comparison.scales import BLOCK_PX, SCALES, Limits
+from inspector.detectors.comparison.scales import SCALES, Limits
+
+BLOCK_PX = 128  # thresholds are fitted to the peaks of blocks of this side
 
 
 class Tail(Model):

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from inspector.detectors.comparison.arrays import Floats, floats, quantile, shrunk
+from acquisition.patch import Planes
+from inspector.detectors.comparison.arrays import Floats, blurred, floats, halved, quantile
 
 LEAST_EDGE_LEVELS = 60  # between the neighbours of a pixel on a hard edge
 RAGGED_QUANTILE, RAGGED_SHARE = 0.9, 0.12  # of an edge's height; grain and blur alone leave less
@@ -15,13 +16,10 @@ FLOW_BLURS_PX = (3.0, 3.0, 2.0, 1.2)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def _blurred(plane: Floats, sigma_px: float) -> Floats:
-    return floats(cv2.GaussianBlur(plane, (0, 0), sigma_px))
-
-
-def ragged_edge_levels(patch: Floats, expected: Floats) -> float | None:
+def ragged_edge_levels(patch: Planes, expected: Floats) -> float | None:
     """The height of the patch's edges, if it is line work whose edges stray."""
-    if (patch[:, ::9, :-1:9] == patch[:, ::9, 1::9]).all(axis=0).sum() <= FLAT_SHARE * patch[0, ::9, 1::9].size:
+    like_the_next = (patch[:, ::37, :-1] == patch[:, ::37, 1:]).all(axis=0)
+    if np.count_nonzero(like_the_next) <= FLAT_SHARE * like_the_next.size:
         return None
     here, wanted = np.s_[:, 1:-1:3, 1:-1:3], expected
     heights = np.abs(wanted[:, 2::3, 1:-1:3] - wanted[:, :-2:3, 1:-1:3]) + np.abs(
@@ -40,11 +38,11 @@ def _flow(seen: Floats, wanted: Floats) -> Floats:
     slope = np.hypot(gx, gy)
     difference = (seen - wanted).clip(-2 * slope, 2 * slope)  # a defect pulls no harder than an edge 2 px off
     terms = gx, gy, slope, difference
-    sums = np.empty((*shrunk(gx, FLOW_STEP_PX, FLOW_STEP_PX).shape, 3, 4), np.float32)
+    sums = np.empty((*halved(gx[None], 2).shape[1:], 3, 4), np.float32)
     for row in range(3):
         for column in range(row, 4):
-            sums[..., row, column] = _blurred(
-                shrunk(terms[row] * terms[column], FLOW_STEP_PX, FLOW_STEP_PX), FLOW_WINDOW_PX / FLOW_STEP_PX
+            sums[..., row, column] = blurred(
+                halved((terms[row] * terms[column])[None], 2)[0], FLOW_WINDOW_PX / FLOW_STEP_PX
             )
             if column < 3:
                 sums[..., column, row] = sums[..., row, column]
@@ -62,7 +60,7 @@ def within_a_pixel(patch: Floats, expected: Floats) -> Floats:
         return floats(cv2.remap(plane, places[0], places[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
 
     for blur_px in FLOW_BLURS_PX:
-        places += _flow(_blurred(seen, blur_px), _blurred(moved(wanted), blur_px))
+        places += _flow(blurred(seen, blur_px), blurred(moved(wanted), blur_px))
     bent = zip(patch, map(moved, expected), strict=True)
     explained = np.stack(
         [plane.clip(cv2.erode(design, _NEIGHBOURS), cv2.dilate(design, _NEIGHBOURS)) for plane, design in bent]

@@ -1,12 +1,14 @@
 """From the pixels that stand out to findings with a kind, an ink and a box."""
 
-from functools import reduce
+from functools import partial, reduce
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from acquisition.patch import INKS, Box, Finding, Ink, Kind
-from inspector.detectors.comparison.arrays import Floats, Mask, floats
+from acquisition.patch import INKS, Box, Finding, Ink, Kind, Planes
+from inspector.detectors.comparison.arrays import Floats, Mask, blurred, floats, mixed
+from inspector.detectors.comparison.scales import Survey
 
 JOIN_PX = 5  # each side: pieces this near are one finding
 LOCAL_SHIFT_PX = 1.5
@@ -22,8 +24,12 @@ SMEAR_PX = 20
 CRISP_SHARE = 0.55  # of a spot's area is near its full strength
 
 
-def _blurred(plane: Floats, sigma_px: float) -> Floats:
-    return floats(cv2.GaussianBlur(plane, (0, 0), sigma_px, borderType=cv2.BORDER_CONSTANT))
+_blurred = partial(blurred, border=cv2.BORDER_CONSTANT)  # beyond a finding's surroundings there is no difference
+
+
+class Named(NamedTuple):
+    finding: Finding
+    peak: float  # its highest score at any scale
 
 
 def _ink(change: Floats) -> Ink | None:
@@ -88,27 +94,32 @@ def _after_local_shift(residual: Floats, expected: Floats, region: Mask) -> floa
     return min(1.0, after / before)
 
 
-def name_findings(residual: Floats, expected: Floats, evidence: Floats, scores: Floats) -> list[Finding]:
+def name_findings(patch: Planes, found: Survey, least_score: float) -> list[Named]:
+    assert found.scores is not None
+    outlined = (found.scores > 0).view(np.uint8)
+    tight = Box(*cv2.boundingRect(outlined))
+    left, top = max(tight.x - JOIN_PX, 0), max(tight.y - JOIN_PX, 0)
     reach = np.ones((2 * JOIN_PX + 1,) * 2, np.uint8)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate((scores > 0).view(np.uint8), reach))
+    joined = cv2.dilate(outlined[top : tight.bottom + JOIN_PX, left : tight.right + JOIN_PX], reach)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
     largest_first = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])
     findings = []
     for label in largest_first[:MAX_FINDINGS]:
-        x, y, width, height = stats[label, :4].tolist()
-        window = np.s_[..., y : y + height, x : x + width]
-        own = (labels[window] == label).view(np.uint8)
-        region = np.asarray(cv2.erode(own, reach[:7, :7], borderType=cv2.BORDER_REPLICATE), np.uint8) | (
-            own & (scores[window] > 0)
-        )
-        score = float((scores[window] * own).max())
-        if (
-            max(width, height) < LOCAL_PX
-            and score * _after_local_shift(residual[window], expected[window], own & (scores[window] > 0)) <= 1
+        box = Box(*stats[label, :4].tolist())
+        own = (box.cut(labels[None])[0] == label).view(np.uint8)
+        box = box.moved(left, top)
+        window = np.s_[..., box.y : box.bottom, box.x : box.right]
+        standing_out, expected = own & outlined[window], found.expected[window]
+        region = np.asarray(cv2.erode(own, reach[:7, :7], borderType=cv2.BORDER_REPLICATE), np.uint8) | standing_out
+        score, residual = float((found.scores[window] * own).max()), patch[window] - expected
+        if max(box.width, box.height) < LOCAL_PX and (
+            score * _after_local_shift(residual, expected, standing_out) <= least_score
         ):
             continue
-        finding = _describe(residual[window], evidence[window], region, score)
-        findings.append(finding.model_copy(update={"box_px": finding.box_px.moved(x, y)}))
+        finding = _describe(residual, mixed(found.filters.matrix, residual), region, score)
+        findings.append(Named(finding.model_copy(update={"box_px": finding.box_px.moved(box.x, box.y)}), score))
     if count - 1 > MAX_FINDINGS:
         rest = reduce(Box.union, (Box(*stats[label, :4].tolist()) for label in largest_first[MAX_FINDINGS:]))
-        findings.append(Finding(box_px=rest, ink=None, kind="anomaly", score=float(scores.max())))
+        anomaly = Finding(box_px=rest.moved(left, top), ink=None, kind="anomaly", score=found.score)
+        findings.append(Named(anomaly, np.inf))
     return findings

@@ -8,14 +8,58 @@ from pydantic import Field
 
 from acquisition.models import Model
 from acquisition.patch import Planes
-from inspector.detectors.comparison.arrays import Floats, mixed
+from inspector.detectors.comparison.arrays import F, Floats, floats, kernel
 
-MARGIN_PX = 4  # of design around a patch, for the blur and the gradients
+BLUR_REACH_PX = 3
+RIM_PX = 1  # of prediction around a patch, for the gradients
+MARGIN_PX = BLUR_REACH_PX + RIM_PX  # of design around a patch
 POWERS = 3
 
 
 def inside(predicted: Floats) -> Floats:
-    return predicted[:, MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]
+    return predicted[:, RIM_PX:-RIM_PX, RIM_PX:-RIM_PX]
+
+
+@kernel
+def _predict(design: Planes, dot_gain: float, taps: Floats, tone: Floats) -> Floats:
+    """Row by row, so that nothing but the result leaves the nearest cache."""
+    inks, rows, columns = design.shape
+    width, linear, square = columns - 6, F((1 + 4 * dot_gain) / 255), F(-4 * dot_gain / 255**2)
+    far, near, next_to, centre = taps[0], taps[1], taps[2], taps[3]
+    predicted = np.empty((len(tone), rows - 6, width), F)
+    line, recent, cover = np.empty(columns, F), np.empty((inks, 8, width), F), np.empty((inks, width), F)
+    for y in range(rows):
+        for ink in range(inks):
+            for x in range(columns):
+                nominal = F(design[ink, y, x])
+                line[x] = nominal * (linear + square * nominal)
+            for x in range(width):
+                recent[ink, y & 7, x] = (
+                    far * (line[x] + line[x + 6])
+                    + near * (line[x + 1] + line[x + 5])
+                    + next_to * (line[x + 2] + line[x + 4])
+                    + centre * line[x + 3]
+                )
+        if y < 6:
+            continue
+        for ink in range(inks):
+            for x in range(width):
+                cover[ink, x] = (
+                    far * (recent[ink, (y - 6) & 7, x] + recent[ink, y & 7, x])
+                    + near * (recent[ink, (y - 5) & 7, x] + recent[ink, (y - 1) & 7, x])
+                    + next_to * (recent[ink, (y - 4) & 7, x] + recent[ink, (y - 2) & 7, x])
+                    + centre * recent[ink, (y - 3) & 7, x]
+                )
+        for plane in range(len(tone)):
+            constant = tone[plane, POWERS * inks]
+            for x in range(width):
+                predicted[plane, y - 6, x] = constant
+            for ink in range(inks):
+                first, second, third = tone[plane, ink], tone[plane, inks + ink], tone[plane, 2 * inks + ink]
+                for x in range(width):
+                    value = cover[ink, x]
+                    predicted[plane, y - 6, x] += value * (first + value * (second + value * third))
+    return predicted
 
 
 class Printing(Model):
@@ -23,29 +67,27 @@ class Printing(Model):
 
     dot_gain: float = Field(default=0.0, ge=0, le=0.25)  # at 50 % coverage
     blur_px: float = Field(default=0.7, gt=0, le=2)
-    tone: list[list[float]] | None = None  # for each ink's level, a weight for each of `terms`
+    # For each ink's level, the weights of each ink's coverage, of their squares, of their cubes, and a constant.
+    tone: list[list[float]] | None = None
 
     @cached_property
-    def _coverages(self) -> Floats:
-        nominal = np.linspace(0, 1, 256, dtype=np.float32)
-        return (nominal + 4 * self.dot_gain * nominal * (1 - nominal)).astype(np.float32)
+    def _taps(self) -> Floats:
+        side = 5 if self.blur_px < 0.9 else 7
+        return floats(np.pad(cv2.getGaussianKernel(side, self.blur_px).ravel(), BLUR_REACH_PX - side // 2))
 
-    def terms(self, design: Planes, powers: int = POWERS) -> Floats:
-        """Each ink's blurred coverage, its higher powers, and a constant."""
-        inks = len(design)
-        terms = np.empty((powers * inks + 1, *design.shape[1:]), np.float32)
-        for plane, coverage in zip(design, terms, strict=False):
-            cv2.GaussianBlur(
-                cv2.LUT(plane, self._coverages), (5, 5) if self.blur_px < 0.9 else (7, 7), self.blur_px, coverage
-            )
-        for power in range(1, powers):
-            np.multiply(
-                terms[:inks], terms[(power - 1) * inks : power * inks], out=terms[power * inks : (power + 1) * inks]
-            )
-        terms[-1] = 1
-        return terms
+    @cached_property
+    def _tone(self) -> Floats:
+        return floats(self.tone)
+
+    def coverage(self, design: Planes, solid: float = 1) -> Floats:
+        """After dot gain and blur. Like `predict`, it is smaller than `design` by the blur's reach."""
+        return _predict(
+            design, self.dot_gain, self._taps, floats(solid * np.eye(len(design), POWERS * len(design) + 1))
+        )
 
     def predict(self, design: Planes) -> Floats:
         if self.tone is None:
-            return self.terms(design, powers=1)[:-1] * np.float32(255)
-        return mixed(np.array(self.tone), self.terms(design))
+            return self.coverage(design, solid=255)
+        if self._tone.shape != (len(design), POWERS * len(design) + 1):
+            raise ValueError("the tone curves are for another number of inks")
+        return _predict(design, self.dot_gain, self._taps, self._tone)

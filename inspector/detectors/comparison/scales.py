@@ -1,43 +1,43 @@
-"""Judging the difference between print and prediction against its expected spread, at several scales."""
+"""Judging the evidence against its expected spread, at several scales."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from inspector.detectors.comparison.arrays import Floats, Mask, floats, mixed, quantile, shrunk
-from inspector.detectors.comparison.spread import Spread, Surroundings
+from acquisition.patch import Planes
+from inspector.detectors.comparison.arrays import F, Floats, Indices, Mask, floats, kernel, shrunk
+from inspector.detectors.comparison.evidence import Filters, evidence_of, filtered_sizes, matched_filters
+from inspector.detectors.comparison.spread import Surroundings, learn_spread, odd_pixels
 
 
 class Scale(NamedTuple):
     name: str
     tall_px: int
     wide_px: int
-    source: str  # the scale that it is made from
+    source: int  # the scale that it is made from
 
 
 # In the order in which they are searched. What one finds is taken out before the next looks.
 SCALES = (
-    Scale("speck", 1, 1, "speck"),
-    Scale("streak", 64, 1, "speck"),
-    Scale("long streak", 512, 1, "streak"),
-    Scale("spot", 2, 2, "speck"),
-    Scale("drop", 4, 4, "spot"),
-    Scale("blot", 8, 8, "drop"),
-    Scale("band", 4, 256, "drop"),
-    Scale("smear", 16, 16, "blot"),
+    Scale("speck", 1, 1, 0),
+    Scale("streak", 64, 1, 0),
+    Scale("long streak", 512, 1, 1),
+    Scale("spot", 2, 2, 0),
+    Scale("drop", 4, 4, 3),
+    Scale("blot", 8, 8, 4),
+    Scale("band", 4, 256, 4),
+    Scale("smear", 16, 16, 5),
 )
 
 OUTLINE_SHARE = 0.4  # of the threshold: a finding spreads over the neighbouring pixels that reach it
-ORDINARY_SPREADS = 3.6  # what stays below this need not be looked at
-STREAK_EVIDENCE = 4.0  # the most that one pixel adds to a streak
-BLOCK_PX = 128  # thresholds are fitted to the peaks of blocks of this side
-
-_SMOOTH, _ONE = floats([0.25, 0.5, 0.25]), floats([1])
-_RIDGE = floats(np.array([-1, -1, -1, -1, 0, 2, 4, 2, 0, -1, -1, -1, -1]) / 8)  # blind to anything broad
-_SQUARE = np.ones((3, 3), np.uint8)
+OUTLINE_GAP = 3  # cells, that it may jump
+TAKEN_RIM_PX = 2
+STREAK_EVIDENCE = 4.0  # the most that one pixel adds to a streak, so that one strong spot does not add up to one
+NOISE_SAMPLES, SPREAD_SAMPLES = 5000, 2000
 
 
 class Limits(NamedTuple):
@@ -45,97 +45,122 @@ class Limits(NamedTuple):
     most_spreads: Sequence[float]  # a patch full of defects must not pass for a noisy one
     edge_errors: Sequence[float]  # the least spread at an edge, as a share of its contrast
     least_spread_levels: float = 0.3  # so nothing fainter than about 2.5 levels is reported, however smooth the print
+    least_score: float = 1  # of what is outlined
 
 
 @dataclass(frozen=True)
 class Survey:
     expected: Floats
-    residual: Floats  # in levels
-    evidence: Floats  # the difference, as each kind of fault would show in it, in units of the noise
+    filters: Filters
     scores: Floats | None  # where something was found: the score, which is 1 at the threshold
     score: float
     spreads: list[float]
-    oddness: list[Floats]  # each scale's difference in spreads
+    least_spread: float
+    oddness: list[Floats]  # if asked for: each scale's whole map, in spreads
 
 
-def _matched_filters(residual: Floats, levels: Floats, noise_levels: Floats) -> tuple[Floats, Floats]:
-    """For a fault in each ink alone and in all together. Separation correlates the inks' noise, so they are whitened.
-
-    Also gives how many noise units one level is worth in each.
-    """
-    inks = len(residual)
-    limit = 4 * noise_levels[:, None]
-    some = residual[:, ::5, ::5].reshape(inks, -1).clip(-limit, limit)
-    covariance = some @ some.T / some.shape[1] + np.diag(0.1 * noise_levels**2 + 0.25)
-    faults = np.vstack([np.eye(inks), (levels + 1) / (levels.max() + 1)]) if inks > 1 else np.eye(1)
-    filters = faults @ np.linalg.inv(covariance)
-    worth = np.sqrt((filters * faults).sum(axis=1))
-    return floats(filters / worth[:, None]), floats(worth)
+@lru_cache(maxsize=64)
+def _spread_evenly(cells: int, count: int) -> Indices:
+    return np.arange(0, cells, cells // count | 1, dtype=np.uint32)
 
 
-def _filtered(planes: Floats, scale: Scale) -> Floats:
-    along: Floats = _SMOOTH
-    across: Floats = _SMOOTH
-    if scale.tall_px > scale.wide_px:
-        along, across = _ONE, _RIDGE
-    elif scale.wide_px > scale.tall_px:
-        across = _ONE
-    result = np.empty_like(planes)
-    for plane, out in zip(planes, result, strict=True):
-        cv2.sepFilter2D(plane, -1, across, along, out, borderType=cv2.BORDER_CONSTANT)
-    return result
+def _sample(shape: tuple[int, ...], count: int, strictness: Floats | None) -> Indices:
+    if strictness is None or not strictness.any():
+        return _spread_evenly(shape[-2] * shape[-1], count)
+    judged = np.flatnonzero(strictness > 0.5 * min(strictness.max(), 0.2))
+    return judged[_spread_evenly(len(judged), count)].astype(np.uint32)
 
 
-def _shrunk_all(planes: Floats, tall: int, wide: int) -> Floats:
-    return np.stack([shrunk(plane, tall, wide) for plane in planes])
+@kernel
+def _outline(pixels: Indices, score: Floats, seed: float, down: int, across: int, scores: Floats, taken: Mask) -> None:
+    """Enters the pixels over `seed`, and those that hang together with them, into the patch's `scores` and `taken`."""
+    rows, columns = scores.shape
+    waiting, stack, count = np.zeros(down * across, F), np.empty(len(pixels), np.uint32), 0
+    for n in range(len(pixels)):
+        if score[n] > seed:
+            waiting[pixels[n]], stack[count] = -score[n], pixels[n]
+            count += 1
+        elif score[n] > OUTLINE_SHARE:
+            waiting[pixels[n]] = score[n]
+    while count:
+        count -= 1
+        row, column = np.int64(stack[count]) // across, np.int64(stack[count]) % across
+        top, bottom = row * rows // down, (row + 1) * rows // down
+        left, right = column * columns // across, (column + 1) * columns // across
+        for y in range(top, bottom):
+            for x in range(left, right):
+                scores[y, x] = max(scores[y, x], -waiting[stack[count]])
+        for y in range(max(top - TAKEN_RIM_PX, 0), min(bottom + TAKEN_RIM_PX, rows)):
+            for x in range(max(left - TAKEN_RIM_PX, 0), min(right + TAKEN_RIM_PX, columns)):
+                taken[y, x] = 255
+        for y in range(max(row - OUTLINE_GAP, 0), min(row + OUTLINE_GAP + 1, down)):
+            for x in range(max(column - OUTLINE_GAP, 0), min(column + OUTLINE_GAP + 1, across)):
+                if waiting[y * across + x] > 0:
+                    waiting[y * across + x], stack[count] = -waiting[y * across + x], y * across + x
+                    count += 1
 
 
-def _found(oddness: Floats, threshold: float) -> Floats:
-    """The score of each pixel that belongs to a region with one over the threshold; 0 elsewhere."""
-    outlined = oddness > OUTLINE_SHARE * threshold
-    count, regions = cv2.connectedComponents(cv2.dilate(outlined.view(np.uint8), _SQUARE))
-    labels = np.asarray(regions, np.int32)
-    seeded = np.zeros(count, bool)
-    seeded[labels[oddness > threshold]] = True
-    return floats(oddness * (seeded[labels] & outlined) / threshold)
+@kernel
+def _take_out(evidence: Floats, taken: Mask) -> None:
+    for fault in range(len(evidence)):
+        for y in range(taken.shape[0]):
+            for x in range(taken.shape[1]):
+                evidence[fault, y, x] = evidence[fault, y, x] if taken[y, x] < 128 else F(0)
 
 
-def _resized(plane: Floats, like: Floats) -> Floats:
-    return floats(cv2.resize(plane, like.shape[:0:-1], interpolation=cv2.INTER_NEAREST_EXACT))
+def _on_the_grid(plane: Floats | Mask, like: Floats) -> np.ndarray:
+    return cv2.resize(plane, like.shape[:0:-1], interpolation=cv2.INTER_AREA)
 
 
-def survey(residual: Floats, expected: Floats, noise_levels: Floats, limits: Limits) -> Survey:
-    some = expected[:, ::9, ::9].reshape(len(expected), -1)
-    usual = np.stack([quantile(some, 0.02), quantile(some, 0.98)])
-    filters, worth = _matched_filters(residual, some.mean(axis=1), noise_levels)
-    evidence = mixed(filters, residual)
+def survey(
+    patch: Planes,
+    expected: Floats,
+    noise_levels: Floats,
+    limits: Limits,
+    strictness: Floats | None = None,
+    whole_maps: bool = False,
+) -> Survey:
+    """`strictness` multiplies each pixel's score. Where it is 0, the patch is not looked at."""
+    filters = matched_filters(patch, expected, noise_levels, _sample(patch.shape, NOISE_SAMPLES, strictness))
+    evidences, expecteds = [evidence_of(patch, expected, filters.matrix)], [expected]
+    strictest = 1.0
+    if strictness is not None:
+        _take_out(evidences[0], 255 * (strictness == 0).view(np.uint8))
+        strictest = max(float(strictness.max()), 1)
     scores: Floats | None = None
-    peak, spreads, maps = 0.0, [], []
-    evidences, expecteds = {"speck": evidence}, {"speck": expected}
-    sizes = {scale.name: (scale.tall_px, scale.wide_px) for scale in SCALES}
-    for index, (scale, threshold, most) in enumerate(zip(SCALES, limits.thresholds, limits.most_spreads, strict=True)):
+    peak, spreads, maps = F(0), [], []
+    for index, (scale, threshold) in enumerate(zip(SCALES, limits.thresholds, strict=True)):
         if index:
-            factors = scale.tall_px // sizes[scale.source][0], scale.wide_px // sizes[scale.source][1]
-            source = evidences[scale.source]
-            if scale.name == "streak":  # one strong spot must not add up to a streak
-                source = source.clip(-STREAK_EVIDENCE, STREAK_EVIDENCE)
-            evidences[scale.name] = _shrunk_all(source, *factors)
-            expecteds[scale.name] = _shrunk_all(expecteds[scale.source], *factors)
-        surroundings = Surroundings(expecteds[scale.name], usual, worth, fine=scale.tall_px <= 2)
-        size = _filtered(evidences[scale.name], scale)
-        spread = Spread(
-            np.abs(size, out=size), surroundings, most, limits.edge_errors[index], limits.least_spread_levels
-        )
-        oddness = spread.oddness(above=min(OUTLINE_SHARE * threshold, ORDINARY_SPREADS))
-        highest = float(oddness.max()) / threshold
-        peak = float(np.maximum(peak, highest))  # unlike max(), this keeps a NaN
+            source = SCALES[scale.source]
+            tall, wide = scale.tall_px // source.tall_px, scale.wide_px // source.wide_px
+            evidences.append(shrunk(evidences[scale.source], tall, wide, STREAK_EVIDENCE if index == 1 else np.inf))
+            expecteds.append(shrunk(expecteds[scale.source], tall, wide, np.inf))
+        sizes = filtered_sizes(evidences[index], scale.tall_px <= scale.wide_px, scale.tall_px == scale.wide_px)
+        around = Surroundings(expecteds[index], filters.usual, filters.worth, scale.tall_px <= 2)
+        own_strictness = None if strictness is None else _on_the_grid(strictness, sizes)
+        sample = _sample(sizes.shape, SPREAD_SAMPLES, own_strictness)
+        spread = learn_spread(sizes, around, sample, limits.most_spreads[index], limits.least_spread_levels)
         spreads.append(spread.typical)
-        maps.append(oddness)
-        if highest > 1:
-            found = _resized(_found(oddness, threshold), evidence)
-            scores = found if scores is None else np.maximum(scores, found)
-            taken: Mask = np.asarray(cv2.dilate((found > 0).view(np.uint8), _SQUARE, iterations=2), np.uint8)
-            for name in {later.source for later in SCALES[index + 1 :]} & evidences.keys():
-                kept = 1 - cv2.resize(floats(taken), evidences[name].shape[:0:-1], interpolation=cv2.INTER_AREA)
-                evidences[name] = evidences[name] * floats(kept > 0.5)
-    return Survey(expected, residual, evidence, scores, peak, spreads, maps)
+
+        # Few pixels come near the threshold. Only when one is over it are the many looked at that could outline it.
+        for share in (0 if whole_maps else 0.7 * limits.least_score, OUTLINE_SHARE):
+            pixels, oddness = odd_pixels(
+                sizes, around, spread, limits.edge_errors[index], share * threshold / strictest
+            )
+            if own_strictness is not None:
+                oddness *= own_strictness.ravel()[pixels]
+            if whole_maps and not share:
+                maps.append(oddness.reshape(sizes.shape[1:]))
+            highest = oddness.max(initial=0) / threshold
+            peak = np.maximum(peak, highest)  # unlike max(), this keeps a NaN
+            if not highest > limits.least_score:
+                break
+        else:
+            scores = np.zeros(patch.shape[1:], F) if scores is None else scores
+            taken = np.zeros(patch.shape[1:], np.uint8)
+            _outline(pixels, floats(oddness / threshold), float(limits.least_score), *sizes.shape[1:], scores, taken)
+            for still_needed in {later.source for later in SCALES[index + 1 :] if later.source <= index}:
+                _take_out(evidences[still_needed], _on_the_grid(taken, evidences[still_needed]))
+    return Survey(
+        expected, filters, scores, float(peak), spreads, limits.least_spread_levels * float(filters.worth.mean()), maps
+    )

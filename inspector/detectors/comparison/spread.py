@@ -3,17 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from inspector.detectors.comparison.arrays import Floats, floats, quantile, typical_size
+from inspector.detectors.comparison.arrays import F, Floats, Indices, invert, kernel, quantile, typical_size
 
-SAMPLES = 2000
 COMMON_EDGES = 0.93
 QUIETEST_SHARE = 0.75  # of the patch's typical spread
 BORDER_CONTRAST = 3  # what lies just outside an image may or may not blur into it
 MEAN_SIZE_TO_SPREAD = 1.2533  # for a Gaussian
-
-Indices = NDArray[np.intp]
 
 
 class Surroundings(NamedTuple):
@@ -22,58 +18,124 @@ class Surroundings(NamedTuple):
     worth: Floats  # of one level, in noise units, for each kind of fault; the inks come first
     fine: bool
 
-    def at(self, pixels: Indices) -> tuple[Floats, Floats]:
-        """Each ink's tone, and in noise units how steep the design is there, or how far from its usual tones."""
-        inks, rows, columns = self.expected.shape
-        y, x = np.divmod(pixels, columns)
-        steps = np.stack([0 * y, -columns * (y > 0), columns * (y < rows - 1), -1 * (x > 0), x < columns - 1])
-        around = self.expected.reshape(inks, -1).take(pixels + steps, axis=1)
-        low, high = self.usual[..., None]
-        steep = np.maximum(around.max(axis=1), low) - np.minimum(around.min(axis=1), high)
-        contrast = (steep * self.worth[:inks, None]).max(axis=0)
-        if self.fine:
-            contrast[(steps[1:] == 0).any(axis=0)] *= BORDER_CONTRAST
-        return floats(np.minimum(np.maximum(around[:, 0], low), high)), floats(contrast)
 
-
-class Spread:
+class Spread(NamedTuple):
     """Grain depends on the tone, and errors of the fit on the contrast."""
 
-    def __init__(
-        self, sizes: Floats, surroundings: Surroundings, most: float, edge_error: float, least_levels: float
-    ) -> None:
-        self._shape, self._sizes = sizes.shape[1:], sizes.reshape(len(sizes), -1)
-        self._surroundings, self._edge_error = surroundings, edge_error
-        pixels = np.arange(0, self._sizes.shape[1], self._sizes.shape[1] // SAMPLES | 1)
-        some, (tones, contrast) = self._sizes[:, pixels], surroundings.at(pixels)
-        least = least_levels * surroundings.worth[:, None]
-        typical = np.maximum(typical_size(some)[:, None], least)
-        self.typical = float(typical.mean())
-        # Errors at edges are learned only from edges that are common. A rare one may be the defect.
-        self._common = quantile(contrast, COMMON_EDGES)
-        causes = self._causes(tones, contrast).astype(np.float64)
-        bounded = MEAN_SIZE_TO_SPREAD * np.minimum(some, 3.5 * typical + 0.5 * causes[-2])
-        middle = np.append(causes[:-1].mean(axis=1), 0)
-        causes -= middle[:, None]
-        normal = causes @ causes.T
-        slopes = np.diag_indices(len(normal) - 1)
-        normal[slopes] = normal[slopes] * (1 + 50 / len(pixels)) + len(pixels) / 2  # few or alike samples: no slope
-        weights = np.linalg.solve(normal, causes @ bounded.T).T
-        weights[:, -1] -= weights @ middle
-        held = np.minimum(1, np.maximum(most, least) / typical)
-        self._weights, self._least = floats(weights * held), floats(np.maximum(QUIETEST_SHARE * held * typical, least))
+    weights: Floats  # for each kind of fault: of each ink's tone, of the contrast, and a constant
+    least: Floats
+    common_contrast: float  # errors at edges are learned only from edges that are common; a rare one may be the defect
+    typical: float
 
-    def _causes(self, tones: Floats, contrast: Floats) -> Floats:
-        return np.vstack([tones, np.minimum(contrast, self._common), np.ones_like(contrast)])
 
-    def oddness(self, above: float) -> Floats:
-        """Each pixel's largest difference, in spreads. In a large map, what cannot be `above` is left at 0."""
-        oddness = np.zeros(self._sizes.shape[1], np.float32)
-        large = len(oddness) > 4 * SAMPLES
-        pixels = np.flatnonzero(~(self._sizes < large * above * self._least).all(axis=0))  # a NaN is kept
-        tones, contrast = self._surroundings.at(pixels)
-        spread = np.maximum(self._weights @ self._causes(tones, contrast), self._least)
-        oddness[pixels] = (self._sizes.take(pixels, axis=1) / np.maximum(spread, self._edge_error * contrast)).max(
-            axis=0
-        )
-        return oddness.reshape(self._shape)
+@kernel
+def _causes(surroundings: Surroundings, pixels: Indices) -> Floats:
+    """Each ink's tone; in noise units how steep the design is there, or how far from its usual tones; and 1."""
+    expected, usual, worth, fine = surroundings
+    inks, rows, columns = expected.shape
+    levels, causes = expected.reshape(inks, -1), np.empty((inks + 2, len(pixels)), F)
+    for n in range(len(pixels)):
+        at = np.int64(pixels[n])
+        x = at % columns
+        up, down = np.uint32(at - columns * (at >= columns)), np.uint32(at + columns * (at < (rows - 1) * columns))
+        left, right = np.uint32(at - (x > 0)), np.uint32(at + (x < columns - 1))
+        contrast = F(0)
+        for ink in range(inks):
+            here, low, high = levels[ink, pixels[n]], usual[0, ink], usual[1, ink]
+            one, two, three, four = levels[ink, up], levels[ink, down], levels[ink, left], levels[ink, right]
+            steep = max(here, one, two, three, four, low) - min(here, one, two, three, four, high)
+            contrast = max(contrast, steep * worth[ink])
+            causes[ink, n] = min(max(here, low), high)
+        at_border = fine and (up == at or down == at or left == at or right == at)
+        causes[inks, n], causes[inks + 1, n] = BORDER_CONTRAST * contrast if at_border else contrast, 1
+    return causes
+
+
+@kernel
+def _dot(one: Floats, other: Floats) -> float:
+    total = F(0)
+    for n in range(len(one)):
+        total += one[n] * other[n]
+    return total  # type: ignore[return-value]
+
+
+@kernel
+def learn_spread(
+    sizes: Floats, surroundings: Surroundings, pixels: Indices, most: float, least_levels: float
+) -> Spread:
+    """From a sample of the pixels. A spread over `most` is no grain, and is not believed."""
+    faults, count, flat = len(sizes), len(pixels), sizes.reshape(len(sizes), -1)
+    causes = _causes(surroundings, pixels)
+    slopes = len(causes) - 1
+    common = F(quantile(causes[slopes - 1], COMMON_EDGES))
+    contrast, means, normal = np.empty(count, F), np.empty(slopes), np.empty((slopes, slopes))
+    for n in range(count):
+        contrast[n] = causes[slopes - 1, n] = min(causes[slopes - 1, n], common)
+    for one in range(slopes):
+        means[one] = mean = F(_dot(causes[one], causes[slopes]) / count)
+        for n in range(count):
+            causes[one, n] -= mean
+        for other in range(one + 1):
+            normal[one, other] = normal[other, one] = _dot(causes[one], causes[other])
+        normal[one, one] = normal[one, one] * (1 + 50 / count) + count / 2  # few or alike samples: no slope
+    invert(normal)
+
+    weights, least, some, total = np.zeros((faults, slopes + 1), F), np.empty(faults, F), np.empty(count, F), 0.0
+    for fault in range(faults):
+        for n in range(count):
+            some[n] = flat[fault, pixels[n]]
+        floor = least_levels * surroundings.worth[fault]
+        typical = max(typical_size(some), floor)
+        held = min(1.0, max(most, floor) / typical)
+        for n in range(count):
+            some[n] = F(held * MEAN_SIZE_TO_SPREAD) * min(some[n], F(3.5 * typical) + F(0.5) * contrast[n])
+        weights[fault, slopes] = _dot(some, causes[slopes]) / count
+        for other in range(slopes):
+            product = _dot(some, causes[other])
+            for one in range(slopes):
+                weights[fault, one] += normal[one, other] * product
+                weights[fault, slopes] -= normal[one, other] * product * means[one]
+        least[fault] = max(QUIETEST_SHARE * held * typical, floor)
+        total += typical
+    return Spread(weights, least, float(common), total / faults)
+
+
+@kernel
+def _candidates(sizes: Floats, least: Floats, above: float) -> Indices:
+    faults, rows, columns = sizes.shape
+    pixels, count, over = np.empty(rows * columns, np.uint32), 0, np.empty(columns, np.uint32)
+    for y in range(rows):
+        for x in range(columns):
+            over[x] = 0
+        any_over = np.uint32(0)
+        for fault in range(faults):
+            limit = F(above * least[fault])
+            for x in range(columns):
+                flag = np.uint32(not sizes[fault, y, x] < limit)  # a NaN is kept
+                over[x] |= flag
+                any_over = np.uint32(any_over | flag)
+        if any_over:
+            for x in range(columns):
+                if over[x]:
+                    pixels[count] = y * columns + x
+                    count += 1
+    return pixels[:count]
+
+
+@kernel
+def odd_pixels(
+    sizes: Floats, surroundings: Surroundings, spread: Spread, edge_error: float, above: float
+) -> tuple[Indices, Floats]:
+    """The pixels that may be more than `above` spreads off, and how far each is."""
+    pixels, flat = _candidates(sizes, spread.least, above), sizes.reshape(len(sizes), -1)
+    causes, weights = _causes(surroundings, pixels), spread.weights
+    oddness, inks = np.zeros(len(pixels), F), len(causes) - 2
+    for n in range(len(pixels)):
+        contrast = causes[inks, n]
+        for fault in range(len(sizes)):
+            usual = weights[fault, inks] * min(contrast, F(spread.common_contrast)) + weights[fault, inks + 1]
+            for ink in range(inks):
+                usual += weights[fault, ink] * causes[ink, n]
+            odd = flat[fault, pixels[n]] / max(usual, spread.least[fault], F(edge_error) * contrast)
+            oddness[n] = np.maximum(oddness[n], odd)
+    return pixels, oddness

@@ -3,8 +3,9 @@
 import numpy as np
 
 from acquisition.patch import INKS, Box, Finding, Kind
-from inspector.detectors.comparison.alignment import GAIN, OFFSET, SHIFT_X, TILT_X, TILT_Y, Alignment
+from inspector.detectors.comparison.alignment import Alignment
 from inspector.detectors.comparison.arrays import Doubles
+from inspector.detectors.comparison.fit import GAIN, OFFSET, SHARPNESS, SHIFT_X, TILT_X, TILT_Y, Fit
 
 # Against the taught baseline. Flashes move the level of a plane but not its contrast; the ink moves both.
 LEVEL_TOLERANCE = 14
@@ -16,15 +17,17 @@ UNTAUGHT_LEAST_SHARE, UNTAUGHT_MOST_SHARE = 0.3, 1.8
 UNTAUGHT_LEVEL_TOLERANCE = 30
 REGISTER_TOLERANCE_MM = 0.12
 SURE_ERRORS = 4
+# Half the variance, in px², of the blur that a patch has beyond the baseline's.
+BLUR_TOLERANCE, UNTAUGHT_BLUR_TOLERANCE = 0.45, 0.9
 
 
-def _drift_scores(alignment: Alignment, taught: bool) -> Doubles:
-    offsets, levels = alignment.terms[:, OFFSET], alignment.levels.clip(min=0)
-    tilts = np.abs(alignment.terms[:, [TILT_X, TILT_Y]]).sum(axis=1)
-    gains, doubt = alignment.terms[:, GAIN] / 100, SURE_ERRORS * alignment.errors[:, GAIN] / 100
+def _drift_scores(fit: Fit, taught: bool) -> Doubles:
+    offsets, levels = fit.terms[:, OFFSET], fit.tones[1].clip(min=0)
+    tilts = np.abs(fit.terms[:, [TILT_X, TILT_Y]]).sum(axis=1)
+    gains, doubt = fit.terms[:, GAIN] / 100, SURE_ERRORS * fit.errors[:, GAIN] / 100
     # A strong flash pushes a light ink below 0, where its contrast is cut off.
     unclipped = GAIN_TOLERANCE if taught else 1 - UNTAUGHT_LEAST_SHARE
-    gain_tolerance = unclipped + (CLIPPED_GAIN_TOLERANCE - unclipped) * alignment.clipped
+    gain_tolerance = unclipped + (CLIPPED_GAIN_TOLERANCE - unclipped) * fit.clipped
     if taught:
         scores = [
             np.abs(offsets) / (LEVEL_TOLERANCE + LEVEL_SHARE_TOLERANCE * levels),
@@ -41,13 +44,16 @@ def _drift_scores(alignment: Alignment, taught: bool) -> Doubles:
 
 def _register_scores(alignment: Alignment, um_per_px: float) -> Doubles:
     shifts = alignment.pose.ink_shifts_px
-    off_px = np.linalg.norm(shifts - np.median(shifts, axis=0), axis=1)
-    return np.asarray(off_px / (1000 * REGISTER_TOLERANCE_MM / um_per_px + alignment.errors[:, SHIFT_X:].max(axis=1)))
+    middle = np.sort(shifts, axis=0)[[(len(shifts) - 1) // 2, len(shifts) // 2]].sum(axis=0) / 2
+    off_px = np.hypot(*(shifts - middle).T)
+    return np.asarray(
+        off_px / (1000 * REGISTER_TOLERANCE_MM / um_per_px + alignment.fit.errors[:, SHIFT_X:].max(axis=1))
+    )
 
 
 def whole_patch_findings(alignment: Alignment, box: Box, taught: bool, um_per_px: float) -> list[Finding]:
     checks: dict[Kind, Doubles] = {
-        "drift": _drift_scores(alignment, taught),
+        "drift": _drift_scores(alignment.fit, taught),
         "misregistration": _register_scores(alignment, um_per_px),
     }
     findings = []
@@ -55,6 +61,13 @@ def whole_patch_findings(alignment: Alignment, box: Box, taught: bool, um_per_px
         worst = int(scores.argmax())
         if scores[worst] > 1:
             ink = INKS[worst] if len(scores) == len(INKS) else None
-            contrast = round(alignment.terms[worst, OFFSET] / 255, 3) if kind == "drift" else None
+            contrast = round(alignment.fit.terms[worst, OFFSET] / 255, 3) if kind == "drift" else None
             findings.append(Finding(box_px=box, ink=ink, kind=kind, score=scores[worst], contrast=contrast))
     return findings
+
+
+def out_of_focus(fit: Fit, taught: bool) -> bool:
+    """The fit would take up the blur, and small defects be lost in it. Only the design's own detail can show it."""
+    precisions = fit.errors[:, SHARPNESS] ** -2
+    blur = precisions @ fit.terms[:, SHARPNESS] / precisions.sum() - SURE_ERRORS * precisions.sum() ** -0.5
+    return bool(blur > (BLUR_TOLERANCE if taught else UNTAUGHT_BLUR_TOLERANCE))

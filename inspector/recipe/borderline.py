@@ -1,0 +1,73 @@
+"""Crops to teach the second stage from: good print and synthetic defects, both brought near the threshold."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from acquisition.patch import Planes, to_planes
+from inspector.detectors.cascade import BORDERLINE
+from inspector.detectors.comparison.arrays import F, Floats, blurred, floats
+from inspector.detectors.comparison.crops import crop
+from inspector.detectors.comparison.detector import Comparison
+from inspector.detectors.comparison.naming import name_findings
+from inspector.detectors.comparison.scales import SCALES
+from inspector.detectors.comparison.trial import Trial
+from inspector.recipe.synthetic import PITCH_PX, with_defects
+
+NEAR_MISS_SCORE = 0.4
+MOST_FACTOR = 3
+
+
+def _squares(plane: Floats) -> Floats:
+    """The highest value in each square that may hold one defect."""
+    down, across = (np.arange(0, side, PITCH_PX) for side in plane.shape)
+    return floats(np.maximum.reduceat(np.maximum.reduceat(plane, down, axis=0), across, axis=1))
+
+
+def _on_pixels(squares: Floats, like: Planes) -> Floats:
+    return floats(squares.repeat(PITCH_PX, axis=0).repeat(PITCH_PX, axis=1)[: like.shape[1], : like.shape[2]])
+
+
+def _scores(trial: Trial, comparison: Comparison, patch: Planes) -> Floats:
+    limits = comparison.limits
+    maps = trial.surveyed(patch, limits._replace(least_score=np.inf), whole_maps=True).oddness
+    compact = [
+        cv2.resize(oddness / F(threshold), patch.shape[:0:-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        for scale, oddness, threshold in zip(SCALES, maps, limits.thresholds, strict=True)
+        if scale.tall_px == scale.wide_px
+    ]
+    return floats(np.max(compact, axis=0))
+
+
+def _crops(trial: Trial, comparison: Comparison, change: Floats, rounds: int, rng: Generator) -> list[Planes]:
+    """Each square's change is made stronger or weaker until its score is borderline."""
+    peaks = _squares(np.abs(change).max(axis=0))
+    wanted, factors = rng.uniform(*BORDERLINE, peaks.shape), np.ones_like(peaks)
+    for _ in range(rounds):
+        scores = _squares(
+            _scores(trial, comparison, to_planes(trial.patch + _on_pixels(factors, trial.patch) * change))
+        )
+        factors = floats(factors * (wanted / scores.clip(min=0.1))).clip(max=MOST_FACTOR)
+    patch = to_planes(trial.patch + _on_pixels(factors, trial.patch) * change)
+    found = trial.surveyed(patch, comparison.limits)
+    named = [] if found.scores is None else name_findings(patch, found, BORDERLINE[0])
+    return [crop(patch, found, finding.box_px) for finding, peak in named if peak < BORDERLINE[1]]
+
+
+def _near_misses(trial: Trial, comparison: Comparison) -> Floats:
+    """The difference around the highest score of each square that has one worth the name."""
+    scores = _scores(trial, comparison, trial.patch)
+    peaks = _on_pixels(_squares(scores), trial.patch)
+    around = cv2.dilate(((scores == peaks) & (scores > NEAR_MISS_SCORE) & (scores < 1)).view(np.uint8), None)
+    window = blurred(floats(around), 0.8).clip(max=0.8) / F(0.8)
+    return floats([window * blurred(plane, 0.6) for plane in trial.patch - trial.survey.expected])
+
+
+def borderline_crops(comparison: Comparison, trial: Trial, rng: Generator) -> tuple[list[Planes], list[Planes]]:
+    """Of good print, and of known outliers."""
+    comparison = replace(comparison, borderline=BORDERLINE)
+    defects = floats(with_defects(trial.patch, rng, streaks=False)) - trial.patch
+    good = _crops(trial, comparison, 1.5 * _near_misses(trial, comparison), 1, rng)
+    return good, _crops(trial, comparison, defects, 2, rng)

@@ -1,0 +1,40 @@
+"""Teaching OC-NN-Distance to tell borderline defects from good print that came as near to the threshold."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from acquisition.patch import Planes
+from inspector.classifiers.ocnn import Network, Training, decision_threshold, train
+from inspector.detectors.second_stage import CropJudge, crop_features
+from inspector.features.engine import Engine
+from inspector.progress import Track
+
+TRAINING = Training(epochs=200, learning_rate=1e-2, weight_decay=4e-3, optimizer=torch.optim.Adam, rho=0.4, nu=0.005)
+COMPONENTS = 32
+CROPS_AT_ONCE = 32
+
+
+def _halves(crops: Sequence[Planes], engine: Engine, title: str, track: Track) -> tuple[Tensor, Tensor]:
+    """Features to learn from, and features for the thresholds."""
+    batches = [crops[start : start + CROPS_AT_ONCE] for start in range(0, len(crops), CROPS_AT_ONCE)]
+    training, held_out = torch.cat([crop_features(engine, batch) for batch in track(batches, title)]).chunk(2)
+    return training, held_out
+
+
+def teach_crop_judge(good: Sequence[Planes], defective: Sequence[Planes], engine: Engine, track: Track) -> CropJudge:
+    reference, good_held_out = _halves(good, engine, "VGG features of good crops", track)
+    outliers, outliers_held_out = _halves(defective, engine, "VGG features of synthetic defects", track)
+    both = torch.cat([reference, outliers])
+    mean, spread = both.mean(dim=0), both.std(dim=0)
+    spread = spread + 0.2 * spread.mean()  # a channel that hardly wakes is not blown up
+    _, strengths, axes = torch.linalg.svd((both - mean) / spread, full_matrices=False)
+    scales = (len(both) / (strengths[:COMPONENTS] * strengths[COMPONENTS // 2])).sqrt()
+    projection = axes[:COMPONENTS].T / spread[:, None] * scales
+    judge = CropJudge(mean, projection.contiguous(), *[torch.empty(0)] * 4)
+    network: Network = train(judge.inputs(reference), [judge.inputs(outliers)], TRAINING)
+    judge = judge._replace(hidden=network.hidden, output=network.output)
+    floor = decision_threshold(judge.outputs(good_held_out), TRAINING.nu)
+    ceiling = decision_threshold(judge.outputs(outliers_held_out), 1 - TRAINING.nu)
+    return judge._replace(good_floor=floor, defect_ceiling=torch.maximum(ceiling, floor))
