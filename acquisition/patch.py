@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,7 @@ Kind = Literal[
 
 # Shape (inks, rows, columns); 0 is bare paper and 255 solid ink.
 Planes = NDArray[np.uint8]
+PixelT = TypeVar("PixelT", bound=np.generic)
 
 
 def to_planes(levels: ArrayLike) -> Planes:
@@ -43,6 +44,10 @@ class Box(NamedTuple):
     @property
     def bottom(self) -> int:
         return self.y + self.height
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
 
     def moved(self, x: int, y: int) -> "Box":
         return Box(self.x + x, self.y + y, self.width, self.height)
@@ -77,7 +82,7 @@ class Box(NamedTuple):
             and other.y - gap_px < self.bottom
         )
 
-    def cut(self, planes: Planes) -> Planes:
+    def cut(self, planes: NDArray[PixelT]) -> NDArray[PixelT]:
         return planes[:, self.y : self.bottom, self.x : self.right]
 
 
@@ -127,12 +132,15 @@ def unseen_in_core(parts: Iterable[Unseen], patch_box: Box, core: Box) -> list[U
     return placed
 
 
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
 class InkReading(Model):
     """One ink's means over a patch, each as a share of solid."""
 
-    design: float
-    expected: float  # from the design, as the good prints had it
-    seen: float
+    design: Share
+    expected: Share  # from the design, as the good prints had it
+    seen: Share
 
 
 Row = tuple[float, float, float]

@@ -30,6 +30,7 @@ class WorkerSettings(Model):
     engine: EngineName = "auto"
     threads: int | None = Field(default=None, ge=1, le=1024)
     batch_wait_seconds: float = Field(default=0.01, ge=0, le=10)
+    second_stage_seconds: float = Field(default=0.1, ge=0, le=10)
 
     @property
     def threads_each(self) -> int:
@@ -48,6 +49,7 @@ class LineConfig(StreamLimits):
     recipe: FilePath
     rig: RigSettings
     heads: Heads | None = None
+    profile: FilePath | None = None  # the press's ICC profile
     workers: WorkerSettings = WorkerSettings()
     network: NetworkSettings = NetworkSettings()
 

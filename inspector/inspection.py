@@ -86,7 +86,7 @@ class Inspected(NamedTuple):
 def _shares(unseen: list[Unseen], whole_px: int) -> str | None:
     areas_px: Counter[str] = Counter()
     for part in unseen:
-        areas_px[part.cause] += part.box_px.width * part.box_px.height
+        areas_px[part.cause] += part.box_px.area
     return ", ".join(f"{100 * px / whole_px:.3g} % {CAUSES[cause]}" for cause, px in areas_px.items()) or None
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from acquisition.patch import Box, Finding, Lock, Patch, Place, Planes, nearest_lock
-from acquisition.stream.messages import Captured, Credit, Entry, LateFindings, Offer, Result, Verdict
+from acquisition.patch import Box, Lock, Patch, Place, Planes, nearest_lock
+from acquisition.stream.messages import Captured, Credit, Entry, Judgement, LateFindings, Offer, Result, Verdict
 from acquisition.stream.settings import StreamLimits
 
 MAX_WORKERS_LOST = 3  # then the patch itself is taken to be what kills them
@@ -90,7 +90,7 @@ class Dispatcher:
                 self._turnarounds_seconds.append(now - self._workers[peer].sent_at[job])
             if verdict.lock:
                 self._locks[job.patch.place.box_px.x] = job.patch.place.box_px, verdict.lock
-            self._settle(job, verdict.uninspected, verdict.findings)
+            self._settle(job, verdict)
         elif ours and verdict.findings and (place := self._given_up.pop(verdict.number, None)):
             self._report(LateFindings(place=place, findings=verdict.findings))
         else:
@@ -101,15 +101,15 @@ class Dispatcher:
             if now - worker.heard_at > self._limits.worker_silence_seconds:
                 self._drop(peer)
         while self._jobs and (oldest := next(iter(self._jobs.values()))).due_at <= now:
-            self._settle(oldest, "deadline" if self._workers else "no_worker")
+            self._give_up(oldest, "deadline" if self._workers else "no_worker")
         while any([self._offer_one(peer, now) for peer in self._least_busy_first()]):  # noqa: C419  # a full round
             pass
         while len(self._waiting) + len(self._orphans) > self._limits.queue_patches:
-            self._settle(next(iter((self._waiting or self._orphans).values())), "queue_full")
+            self._give_up(next(iter((self._waiting or self._orphans).values())), "queue_full")
 
     def abandon(self) -> None:
         for job in list(self._jobs.values()):
-            self._settle(job, "stopped")
+            self._give_up(job, "stopped")
 
     def _announce(self, places: Sequence[Place], taken_at: float) -> range:
         numbers = range(self.captured, self.captured + len(places))
@@ -183,18 +183,22 @@ class Dispatcher:
             if job.holders:
                 continue
             if job.workers_lost >= MAX_WORKERS_LOST:
-                self._settle(job, "worker_lost")
+                self._give_up(job, "worker_lost")
             else:
                 self._orphans[job.number] = job
 
-    def _settle(self, job: _Job, uninspected: str | None, findings: Sequence[Finding] = ()) -> None:
+    def _give_up(self, job: _Job, cause: str) -> None:
+        self._settle(job, Judgement(uninspected=cause, findings=[]))
+
+    def _settle(self, job: _Job, judgement: Judgement) -> None:
         del self._jobs[job.number]
         self._orphans.pop(job.number, None)
         for peer in job.holders:
             del self._workers[peer].sent_at[job]
         was_sent = not self._waiting.pop(job.number, None)
-        if uninspected and was_sent:
+        if judgement.uninspected and was_sent:
             self._given_up[job.number] = job.patch.place
             if len(self._given_up) > _REMEMBERED_FOR_LATE_FINDINGS:
                 self._given_up.popitem(last=False)
-        self._report(Result(number=job.number, place=job.patch.place, uninspected=uninspected, findings=list(findings)))
+        judged = {name: getattr(judgement, name) for name in Judgement.model_fields}
+        self._report(Result(number=job.number, place=job.patch.place, **judged))

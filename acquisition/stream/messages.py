@@ -1,17 +1,18 @@
 """What cameras, workers and the line service say to each other."""
 
 from collections.abc import Sequence
-from typing import Annotated, Final, Literal, NamedTuple, Self
+from typing import Annotated, Final, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, Field, StrictInt, ValidationError, model_validator
 
 from acquisition.models import Model, explain
-from acquisition.patch import INKS, PATCH_PX, Box, Finding, Lock, Place, Planes
+from acquisition.patch import INKS, PATCH_PX, Box, Cause, Finding, InkReading, Lock, Place, Planes, Unseen
 
 VERSION: Final = 1
 MAX_HEADER_BYTES = 4 * 2**20
 MAX_FINDINGS = 256
+MAX_UNSEEN = 64
 MAX_CREDIT = 128
 MAX_ENTRIES = 64
 MAX_POSITION_PX = 2**52
@@ -32,17 +33,28 @@ def _placed(place: Place) -> Place:
     return place
 
 
-def _in_the_patch(finding: Finding) -> Finding:
-    box = finding.box_px
+PartT = TypeVar("PartT", Finding, Unseen)
+
+
+def _in_the_patch(part: PartT) -> PartT:
+    box = part.box_px
     if not (0 <= box.x < box.right <= PATCH_PX and 0 <= box.y < box.bottom <= PATCH_PX):
-        raise ValueError("the finding lies outside its patch")
-    return finding
+        raise ValueError("the box lies outside its patch")
+    return part
 
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
-Cause = Annotated[str, Field(pattern=r"^[a-z_]{1,32}$")]
 WebPlace = Annotated[Place, AfterValidator(_placed)]
 Findings = Annotated[list[Annotated[Finding, AfterValidator(_in_the_patch)]], Field(max_length=MAX_FINDINGS)]
+
+
+class Judgement(Model):
+    """What became of one patch."""
+
+    uninspected: Cause | None  # no default: leaving it out must not mean good
+    findings: Findings
+    unseen: list[Annotated[Unseen, AfterValidator(_in_the_patch)]] = Field(default_factory=list, max_length=MAX_UNSEEN)
+    inks: list[InkReading] = Field(default_factory=list, max_length=len(INKS))
 
 
 class Credit(Model):
@@ -64,14 +76,12 @@ class Offer(Model):
     hint: Lock | None = None  # from the camera's latest lock
 
 
-class Verdict(Model):
+class Verdict(Judgement):
     """Worker to camera. It acknowledges the offer."""
 
     type: Literal["verdict"] = "verdict"
     start: Count
     number: Count
-    uninspected: Cause | None  # no default: leaving it out must not mean good
-    findings: Findings
     lock: Lock | None = None
 
 
@@ -84,14 +94,12 @@ class Captured(Model):
     cores_px: list[Annotated[Box, AfterValidator(_on_the_web)]] = Field(min_length=1, max_length=2048)
 
 
-class Result(Model):
+class Result(Judgement):
     """A patch's one result."""
 
     type: Literal["result"] = "result"
     number: Count
     place: WebPlace
-    uninspected: Cause | None
-    findings: Findings
 
 
 class LateFindings(Model):

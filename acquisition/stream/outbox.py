@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from itertools import islice
 
-from acquisition.stream.messages import MAX_ENTRIES, Captured, Entry, Receipt, Report
+from acquisition.stream.messages import MAX_ENTRIES, Captured, Entry, Receipt, Report, Result
 
 RESEND_SECONDS = 1.0
 MAX_HELD = 100_000  # entries, cores and findings together; about 150 MB
@@ -12,7 +12,9 @@ _MAX_UNCONFIRMED_ENTRIES = 16 * MAX_ENTRIES
 
 
 def _weight(entry: Entry) -> int:
-    return 1 + len(entry.cores_px if isinstance(entry, Captured) else entry.findings)
+    if isinstance(entry, Captured):
+        return 1 + len(entry.cores_px)
+    return 1 + len(entry.findings) + (len(entry.unseen) + len(entry.inks) // 4 if isinstance(entry, Result) else 0)
 
 
 class Outbox:

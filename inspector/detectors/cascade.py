@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal, NamedTuple, Protocol
 
@@ -48,7 +48,7 @@ def patch_threads(count: int) -> ThreadPoolExecutor:
 class CascadeDetector:
     comparison: Comparison
     threads: int
-    later: LaterStages = LaterStages()
+    later: LaterStages = field(default_factory=LaterStages)
 
     def __post_init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()  # of the borderline findings so far

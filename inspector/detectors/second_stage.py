@@ -15,7 +15,7 @@ from inspector.features.engine import Engine
 
 def crop_features(engine: Engine, crops: Sequence[Planes]) -> Tensor:
     """Of the difference: the whole crop at each pool, and its middle. Of the design: the middle."""
-    pool1, pool2, pool3, pool4 = (pool.unflatten(0, (-1, 2)) for pool in engine.features(np.concatenate(crops)))
+    pool1, pool2, pool3, pool4 = (torch.unflatten(pool, 0, (-1, 2)) for pool in engine.features(np.concatenate(crops)))
     whole = [pool[:, 0].mean(dim=(1, 2)) for pool in (pool1, pool2, pool3, pool4)]
     middle = [pool[:, :, 1:3, 1:3].mean(dim=(2, 3)).flatten(1) for pool in (pool1, pool2)]
     return torch.cat([*whole, *middle], dim=1).sqrt().cpu()

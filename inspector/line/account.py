@@ -7,14 +7,16 @@ from itertools import count
 from math import ceil, log
 from typing import Any
 
-from acquisition.patch import Box, Finding
+from acquisition.patch import Box, Finding, unseen_in_core
 from acquisition.stream.messages import Captured, LateFindings, Receipt, Report, Result
 from inspector.config import LineConfig
+from inspector.line.density import DensityTrend
 from inspector.line.grading import Recurrence, severity
 from inspector.line.ledger import Ledger, State, Uninspected
 from inspector.line.merging import Merger
-from inspector.outputs.events import BoxMm, DefectEvent, Event, StatusEvent, UninspectedEvent
+from inspector.outputs.events import DefectEvent, DensityEvent, Event, StatusEvent, UninspectedEvent, to_mm
 
+DENSITY_SECONDS = 5.0
 MAX_CAUSES = 32  # keeps the status and the metrics' labels bounded, whatever arrives
 _STARTS_REMEMBERED = 8  # for each camera
 # Defects stay open this far behind the cleared position, for late findings to join.
@@ -67,6 +69,7 @@ class Account:
         self._ledger = Ledger({name: config.rig.lane_px(name) for name in config.camera_names}, self._silence_seconds)
         self._merger = Merger()
         self._heads, self._recurrence = config.heads, Recurrence(self.mm_per_px)
+        self._density, self._density_at, self._density_due = DensityTrend(config), DENSITY_SECONDS, False
         self._senders = {name: OrderedDict[int, _Sender]() for name in config.camera_names}
         self._start = time.time_ns() // 1000
         self._sequence = count()
@@ -109,14 +112,17 @@ class Account:
             if all(now - sender.heard_at > self._silence_seconds for sender in senders.values()):
                 self._give_up(camera, "camera_silent")
         self._gaps += self._ledger.watch(now)
+        if now >= self._density_at:
+            self._density_at, self._density_due = now + DENSITY_SECONDS, True
 
     def close(self) -> None:
         for camera in self._senders:
             self._give_up(camera, "stopped")
         self._gaps += self._ledger.close()
+        self._density_due = True
 
     def take_events(self) -> list[Event]:
-        """Defects and uninspected areas since the last call. Call it before `status`, which tells what is cleared."""
+        """What happened since the last call. Call it before `status`, which tells what is cleared."""
         events: list[Event] = []
         for defect, opened, absorbed_ids in self._merger.add(self._findings):
             self._defects += opened - len(absorbed_ids)
@@ -125,7 +131,7 @@ class Account:
                 DefectEvent(
                     **self._stamp(),
                     **vars(defect),
-                    box_mm=self._to_mm(defect.box_px),
+                    box_mm=to_mm(defect.box_px, self.mm_per_px),
                     opened=opened,
                     absorbed_ids=absorbed_ids,
                     severity=severity(defect, self.mm_per_px),
@@ -135,11 +141,13 @@ class Account:
                 )
             )
         for camera, box, cause in self._gaps:
-            box_mm = self._to_mm(box)
+            box_mm = to_mm(box, self.mm_per_px)
             events.append(UninspectedEvent(**self._stamp(), camera=camera, cause=cause, box_px=box, box_mm=box_mm))
+        if self._density_due and (strips := self._density.take()):
+            events.append(DensityEvent(**self._stamp(), strips=strips))
         if self._findings:
             self._merger.forget((self._ledger.cleared_px or 0) - _MERGE_BEHIND_PX, _MAX_MERGE_CELLS)
-        self._findings, self._gaps = [], []
+        self._findings, self._gaps, self._density_due = [], [], False
         return events
 
     def status(self, final: bool = False) -> StatusEvent:
@@ -158,7 +166,7 @@ class Account:
             patches_pending=self._ledger.patches_pending,
             defects=self._defects,
             area_m2={state: px * (self.mm_per_px / 1000) ** 2 for state, px in area_px.items()},
-            captured_mm={camera: self._to_mm(box) for camera, box in self._ledger.captured_px.items()},
+            captured_mm={camera: to_mm(box, self.mm_per_px) for camera, box in self._ledger.captured_px.items()},
             cleared_mm=None if cleared_px is None else round(cleared_px * self.mm_per_px, 3),
             first_capture_at=self._first_capture_at,
             megapixels_per_second=(area_px["good"] + area_px["defective"]) / 1e6 / seconds if seconds > 0 else 0.0,
@@ -186,7 +194,8 @@ class Account:
             entry = entry.model_copy(update={"uninspected": "position_behind"})
         state: State = "uninspected" if entry.uninspected else "defective" if entry.findings else "good"
         first_number = self._senders[camera][start].first_number
-        if pending := self._ledger.settle(camera, (start, entry.number), state):
+        unseen = unseen_in_core(entry.unseen, entry.place.box_px, entry.place.core_px)
+        if pending := self._ledger.settle(camera, (start, entry.number), state, [part.box_px for part in unseen]):
             if not entry.uninspected:
                 self._last_inspected_at = time.time()
                 self._latencies.add(self._last_inspected_at - pending.taken_at)
@@ -200,6 +209,8 @@ class Account:
             self._count_uninspected(camera, entry.place.core_px, entry.uninspected)
         else:
             self.inspected[camera] += 1
+            self._gaps += [Uninspected(camera, part.box_px, self._label(part.cause)) for part in unseen]
+            self._density.add(camera, entry.place.core_px, entry.inks)
 
     def _give_up(self, camera: str, cause: str) -> None:
         for patch_id in self._ledger.pending(camera):
@@ -207,15 +218,13 @@ class Account:
                 self._count_uninspected(camera, pending.core_px, cause)
 
     def _count_uninspected(self, camera: str, core_px: Box, cause: str) -> None:
+        self.uninspected[camera, self._label(cause)] += 1
+        self._gaps.append(Uninspected(camera, core_px, self._label(cause)))
+
+    def _label(self, cause: str) -> str:
         if len(self._causes) < MAX_CAUSES:
             self._causes.add(cause)
-        cause = cause if cause in self._causes else "other"
-        self.uninspected[camera, cause] += 1
-        self._gaps.append(Uninspected(camera, core_px, cause))
+        return cause if cause in self._causes else "other"
 
     def _stamp(self) -> dict[str, Any]:
         return {"start": self._start, "sequence": next(self._sequence), "time": time.time()}
-
-    def _to_mm(self, box: Box) -> BoxMm:
-        x, y, width, height = (round(px * self.mm_per_px, 3) for px in box)
-        return x, y, width, height

@@ -42,7 +42,7 @@ class _Lane:
 
 
 def _area(boxes: Sequence[Box]) -> int:
-    return sum(box.width * box.height for box in boxes)
+    return sum(box.area for box in boxes)
 
 
 class Ledger:
@@ -95,12 +95,15 @@ class Ledger:
         lane.captured_px = lane.rows(top, bottom).union(lane.captured_px or lane.rows(top, bottom))
         return self._write_off(camera, uncovered, "not_captured")
 
-    def settle(self, camera: str, patch_id: PatchId, state: State) -> Pending | None:
-        """None if the patch is not pending."""
+    def settle(self, camera: str, patch_id: PatchId, state: State, unseen: Sequence[Box] = ()) -> Pending | None:
+        """None if the patch is not pending. `unseen` are parts of its core that stay uninspected; none overlap."""
         lane = self._lanes[camera]
         if pending := lane.pending.pop(patch_id, None):
             self.area_px["pending"] -= pending.area_px
-            self.area_px[state] += pending.area_px
+            own = lane.rows(pending.front, pending.core_px.bottom)
+            unseen_px = min(_area([box for part in unseen if (box := part.overlap(own))]), pending.area_px)
+            self.area_px["uninspected"] += unseen_px
+            self.area_px[state] += pending.area_px - unseen_px
             lane.open_captures[pending.front] -= 1
             if not lane.open_captures[pending.front]:
                 del lane.open_captures[pending.front]

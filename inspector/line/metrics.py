@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from acquisition.metrics import SECONDS_BUCKETS
+from acquisition.patch import INKS
 from inspector.line.account import Account
-from inspector.outputs.events import DefectEvent, Event, StatusEvent
+from inspector.outputs.events import DefectEvent, DensityEvent, Event, StatusEvent
 
 
 class LineMetrics(Collector):
@@ -24,6 +25,18 @@ class LineMetrics(Collector):
             buckets=SECONDS_BUCKETS,
             registry=registry,
         )
+        self._ink_change = Gauge(
+            "inspector_line_ink_change_ratio",
+            "Against the good prints, as a share of solid, in the camera's strip that is furthest off.",
+            ["camera", "ink"],
+            registry=registry,
+        )
+        self._delta_e = Gauge(
+            "inspector_line_delta_e",
+            "CIE76, of the camera's worst strip.",
+            ["camera"],
+            registry=registry,
+        )
         registry.register(self)
 
     def collect(self) -> list[Metric]:
@@ -32,6 +45,8 @@ class LineMetrics(Collector):
     def publish(self, event: Event) -> None:
         if isinstance(event, DefectEvent) and event.opened:
             self._defects.labels(event.ink or "none", event.kind).inc()
+        elif isinstance(event, DensityEvent):
+            self._show_density(event)
         elif isinstance(event, StatusEvent):
             self._snapshot = list(self._families(event))
             while self._account.recent_latencies_seconds:
@@ -39,6 +54,14 @@ class LineMetrics(Collector):
 
     def close(self) -> None:
         pass
+
+    def _show_density(self, event: DensityEvent) -> None:
+        for camera in {strip.camera for strip in event.strips}:
+            own = [strip for strip in event.strips if strip.camera == camera]
+            for ink in INKS:
+                self._ink_change.labels(camera, ink).set(max((strip.change[ink] for strip in own), key=abs))
+            if own[0].delta_e is not None:
+                self._delta_e.labels(camera).set(max(strip.delta_e or 0 for strip in own))
 
     def _families(self, status: StatusEvent) -> Iterator[Metric]:
         account = self._account

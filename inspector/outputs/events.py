@@ -11,6 +11,11 @@ from inspector.line.grading import Severity
 BoxMm = tuple[float, float, float, float]
 
 
+def to_mm(box: Box, mm_per_px: float) -> BoxMm:
+    x, y, width, height = (round(px * mm_per_px, 3) for px in box)
+    return x, y, width, height
+
+
 class _Event(Model):
     version: Literal[1] = 1
     start: int  # when the line service started, in microseconds; sequence numbers and ids begin again with it
@@ -46,6 +51,20 @@ class UninspectedEvent(_Event):
     box_mm: BoxMm
 
 
+class Strip(Model):
+    camera: str
+    box_mm: BoxMm
+    change: dict[Ink, float]  # against the good prints, as a share of solid
+    delta_e: float | None  # of the strip's mean colour, if the config names a profile
+
+
+class DensityEvent(_Event):
+    """Each ink's density across the web, since the last such event."""
+
+    type: Literal["density"] = "density"
+    strips: list[Strip]
+
+
 class StatusEvent(_Event):
     """The account since the line service started."""
 
@@ -65,7 +84,7 @@ class StatusEvent(_Event):
     latency_p99_seconds: float | None
 
 
-Event = DefectEvent | UninspectedEvent | StatusEvent
+Event = DefectEvent | UninspectedEvent | DensityEvent | StatusEvent
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 
 

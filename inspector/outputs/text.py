@@ -30,7 +30,7 @@ class TextOutput:
             self._defect(event)
         elif isinstance(event, UninspectedEvent):
             self._uninspected(event)
-        else:
+        elif isinstance(event, StatusEvent):
             for key, span in list(self._spans.items()):
                 quiet = event.time - span.grown_at > _QUIET_SECONDS
                 if event.final or quiet or event.time - span.first.time > _LONGEST_SECONDS:

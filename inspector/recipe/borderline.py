@@ -60,7 +60,8 @@ def _near_misses(trial: Trial, comparison: Comparison) -> Floats:
     """The difference around the highest score of each square that has one worth the name."""
     scores = _scores(trial, comparison, trial.patch)
     peaks = _on_pixels(_squares(scores), trial.patch)
-    around = cv2.dilate(((scores == peaks) & (scores > NEAR_MISS_SCORE) & (scores < 1)).view(np.uint8), None)
+    near = (scores == peaks) & (scores > NEAR_MISS_SCORE) & (scores < 1)
+    around = cv2.dilate(near.view(np.uint8), np.ones((3, 3), np.uint8))
     window = blurred(floats(around), 0.8).clip(max=0.8) / F(0.8)
     return floats([window * blurred(plane, 0.6) for plane in trial.patch - trial.survey.expected])
 

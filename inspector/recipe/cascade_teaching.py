@@ -70,7 +70,7 @@ def _simulated_prints(comparison: Comparison, rng: Generator) -> list[Located]:
     room = np.array(design.planes.shape[:0:-1]) - np.multiply(sides, design.scale)
     for _ in range(CROP_PATCHES):
         pose = design.pose_at(*rng.uniform(0, room))
-        patches.append(Located(printed(design.sample(pose, *sides[::-1], 0), rng), pose.lock(), ""))
+        patches.append(Located(printed(design.sample(pose, sides[1], sides[0], 0), rng), pose.lock(), ""))
     return patches
 
 

@@ -111,7 +111,7 @@ def _locate(
     comparison: Comparison, sources: Sources, files: list[Path], rng: Generator, track: Track
 ) -> tuple[list[Located], list[Located]]:
     """Patches from all over the prints, and those that reach into a texture zone."""
-    detector, patches, zoned = CascadeDetector(comparison, usable_cores()), [], []
+    detector, patches, zoned = CascadeDetector(comparison, usable_cores()), list[Located](), list[Located]()
     files = evenly(files, MOST_PATCHES)
     for file in track(files, "Locking onto the design"):
         planes = sources.read_print(file)

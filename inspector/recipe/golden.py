@@ -127,7 +127,8 @@ def _boxes(unknown: Known) -> list[Box]:
     boxes: list[Box] = []
     latest: dict[tuple[int, int], int] = {}
     for row, line in enumerate(cells):
-        for left, right in (CELL_PX * np.flatnonzero(np.diff(line, prepend=0, append=0))).reshape(-1, 2).tolist():
+        ends = CELL_PX * np.flatnonzero(np.diff(line, prepend=0, append=0))
+        for left, right in ends.reshape(-1, 2).tolist():
             box = Box(left, 32 * row, min(right, columns) - left, min(32, rows - 32 * row))
             if (index := latest.get((left, right))) is not None and boxes[index].bottom == box.y:
                 boxes[index] = boxes[index].union(box)
@@ -144,7 +145,8 @@ class Mosaic:
         whole = [Layer(planes, np.ones(planes.shape[1:], bool)) for planes in prints]
         self._parts = [_closed(part) for part in _grown(whole, track)]
         self._layers: dict[int, list[Layer]] = {}
-        for part, index in track([(part, i) for part in self._parts for i in part.members], "Averaging the prints"):
+        members = [(part, index) for part in self._parts for index in part.members]
+        for part, index in track(members, "Averaging the prints"):
             alone = len(part.members) == 1
             self._layers[index] = [part.image] if alone else _layers(part, whole[index])
 
@@ -169,5 +171,5 @@ class Mosaic:
             golden = image._replace(x=golden.box.right + GAP_PX).under(golden) if golden else image
         assert golden
         # What is unknown gets the mean tone, so that its edge does not draw the search.
-        means = [[[round(cv2.mean(plane, golden.known.view(np.uint8))[0])]] for plane in golden.planes]
-        return GoldenPrint(np.where(golden.known, golden.planes, np.uint8(means)), _boxes(~golden.known), repeats)
+        means = [[[cv2.mean(plane, golden.known.view(np.uint8))[0]]] for plane in golden.planes]
+        return GoldenPrint(np.where(golden.known, golden.planes, to_planes(means)), _boxes(~golden.known), repeats)

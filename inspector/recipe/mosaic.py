@@ -66,10 +66,11 @@ def overlays(print_: Layer, base: Layer, most: int = 1) -> list[Overlay]:
     shape = [cv2.getOptimalDFTSize(one + other) for one, other in zip(fixed.shape, moving.shape, strict=True)]
 
     def correlated(one: Floats, other: Floats) -> Floats:
-        spectra = [
+        first, second = [
             cv2.dft(np.pad(a, [(0, n - side) for n, side in zip(shape, a.shape, strict=True)])) for a in (one, other)
         ]
-        return floats(cv2.idft(cv2.mulSpectrums(*spectra, 0, conjB=True), flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE))
+        product = cv2.mulSpectrums(first, second, 0, conjB=True)
+        return floats(cv2.idft(product, flags=cv2.DFT_REAL_OUTPUT | cv2.DFT_SCALE))
 
     area = correlated(fixed_known, moving_known)
     energies = correlated(fixed**2, moving_known).clip(min=0) * correlated(fixed_known, moving**2).clip(min=0)
@@ -91,7 +92,7 @@ def overlays(print_: Layer, base: Layer, most: int = 1) -> list[Overlay]:
 
 
 def _tile_offsets(print_: Layer, base: Layer) -> tuple[Doubles, Doubles]:
-    """The centres of tiles that both show. For each, every ink's x and y on the base, less the print's, and its excess."""
+    """The centres of tiles that both show, and in each every ink's move onto the base, and its excess."""
     design = Design(base.planes, (1, 1), (1, 1), ("cut", "cut"))
     shared = print_.box.overlap(base.box)
     assert shared
@@ -119,7 +120,7 @@ def _tile_offsets(print_: Layer, base: Layer) -> tuple[Doubles, Doubles]:
 
 
 def field_between(print_: Layer, base: Layer) -> Floats | None:
-    """(inks, 3, rows, columns) over the print, coarsely: its move in x and y onto the base, and its excess in levels."""
+    """(inks, 3, rows, columns) over the print, coarsely: its x and y move onto the base, and its excess in levels."""
     centres, offsets = _tile_offsets(print_, base)
     if len(centres) < 2:
         return None

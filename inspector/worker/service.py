@@ -14,6 +14,7 @@ from acquisition.stream.channel import Network
 from acquisition.stream.messages import Verdict
 from inspector.config import LineConfig
 from inspector.detectors.base import Detector
+from inspector.detectors.cascade import CascadeDetector
 from inspector.recipe.loading import Recipe
 from inspector.recipe.store import recipe_hash
 from inspector.worker.receiver import PatchReceiver
@@ -29,15 +30,16 @@ log = logging.getLogger(__name__)
 
 
 def _load_detector(config: LineConfig, index: int) -> Detector:
-    recipe = Recipe(config.recipe, config.workers.engine, config.workers.threads_each, gpu=index)
+    workers = config.workers
+    recipe = Recipe(config.recipe, workers.engine, workers.threads_each, index, workers.second_stage_seconds)
     pixel = config.rig.um_per_px, config.rig.um_per_px
     if mismatch := recipe.manifest.optics.mismatch("CMYK", pixel):
         raise InputError(f"{config.recipe}: each capture {mismatch}")
-    return recipe.detector(pixel)
+    return recipe.ready_detector(pixel)
 
 
 class _Metrics:
-    def __init__(self, registry: CollectorRegistry, receiver: PatchReceiver) -> None:
+    def __init__(self, registry: CollectorRegistry, receiver: PatchReceiver, detector: Detector) -> None:
         self._patches = Counter("inspector_worker_patches", "Patches judged.", ["outcome"], registry=registry)
         for outcome in ("good", "defective", "no_score", "detector_error"):
             self._patches.labels(outcome)
@@ -48,9 +50,16 @@ class _Metrics:
         waiting.set_function(lambda: len(receiver.inbox))
         credit = Gauge("inspector_worker_credit_patches", "The credit that each camera has.", registry=registry)
         credit.set_function(lambda: receiver.credit)
+        self._outcomes = detector.outcomes if isinstance(detector, CascadeDetector) else {}
+        self._borderline = Counter(
+            "inspector_worker_borderline_findings", "Left to the second stage.", ["outcome"], registry=registry
+        )
 
     def count(self, verdicts: list[Verdict], seconds: float) -> None:
         self._seconds.observe(seconds)
+        while self._outcomes:
+            outcome, findings = self._outcomes.popitem()
+            self._borderline.labels(outcome).inc(findings)
         for verdict in verdicts:
             self._patches.labels(verdict.uninspected or ("defective" if verdict.findings else "good")).inc()
 
@@ -70,7 +79,7 @@ def run_worker(
             Network(registry) as network,
             PatchReceiver(network, cameras, recipe, detector.batch_size) as receiver,
         ):
-            metrics = _Metrics(registry, receiver)
+            metrics = _Metrics(registry, receiver, detector)
             log.info("ready with recipe %s", recipe[:12])
             on_ready()
             errors_in_a_row = 0

@@ -6,7 +6,7 @@ from functools import reduce
 from math import isfinite
 
 from acquisition.lifecycle import RareWarnings
-from acquisition.patch import Box, Finding
+from acquisition.patch import Box, Finding, unseen_in_core
 from acquisition.stream.messages import MAX_FINDINGS, Offer, Verdict
 from inspector.detectors.base import Assessment, Detector
 from inspector.worker.inbox import Task
@@ -31,11 +31,16 @@ def judge(detector: Detector, batch: Sequence[Task]) -> list[Verdict]:
 
 def _verdict(offer: Offer, assessment: Assessment) -> Verdict:
     cause = None if isfinite(assessment.score) else "no_score"
+    parts = unseen_in_core(assessment.unseen, offer.place.box_px, offer.place.core_px)
+    if sum(part.box_px.area for part in parts) == offer.place.core_px.area:
+        cause = cause or max(parts, key=lambda part: part.box_px.area).cause
     return Verdict(
         start=offer.start,
         number=offer.number,
         uninspected=cause,
         findings=_fewer(assessment.findings),
+        unseen=[] if cause else list(assessment.unseen),
+        inks=[] if cause else list(assessment.inks),
         lock=assessment.lock,
     )
 

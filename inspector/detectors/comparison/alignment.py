@@ -60,7 +60,7 @@ def _compared(samples: Samples, zoning: Zoning) -> Samples:
     if zoning.strictness is None or not zoning.unseen or zoning.compared_share < LEAST_COMPARED_SHARE:
         return samples
     kept = zoning.strictness.ravel()[samples.seen_at] > 0
-    return Samples(*(part[kept] for part in samples)) if kept.any() else samples
+    return Samples._make(part[kept] for part in samples) if kept.any() else samples
 
 
 def _stepped(pose: Pose, found: Fit, rows: int, columns: int) -> tuple[Pose, float]:

@@ -100,7 +100,7 @@ class Design:
 
 
 def _runs(start: int, end: int, side: int, repeats: bool) -> list[tuple[slice, slice]]:
-    """Slices of the design, each with its place in a window. Where the design does not repeat, its edge is drawn out."""
+    """Slices of the design, each with its place in a window. One that does not repeat has its edge drawn out."""
     runs, at = [], start
     while at < end:
         if repeats or 0 <= at < side:

@@ -72,7 +72,7 @@ class Comparison:
         if certainty in ("wrong", "torn"):
             return Compared(Assessment(0, [], lock, [Unseen(box_px=trial.whole, cause="no_lock")]))
         if trial.hidden:
-            largest = max(unseen, key=lambda part: part.box_px.width * part.box_px.height)
+            largest = max(unseen, key=lambda part: part.box_px.area)
             return Compared(Assessment(0, [], lock, [largest.model_copy(update={"box_px": trial.whole}), *unseen]))
         if not np.isfinite(trial.alignment.fit.terms).all():
             return Compared(Assessment(math.nan, []))
@@ -111,7 +111,7 @@ class Comparison:
 
     def _readings(self, trial: Trial) -> list[InkReading]:
         fit = trial.alignment.fit
-        means = np.array([trial.alignment.coverages, fit.tones[1] / 255, fit.seen_levels / 255]).T.round(4)
+        means = np.array([trial.alignment.coverages, fit.tones[1] / 255, fit.seen_levels / 255]).T.clip(0, 1).round(4)
         return [InkReading(design=design, expected=expected, seen=seen) for design, expected, seen in means.tolist()]
 
     def _on_the_design(self, finding: Finding, trial: Trial) -> Finding:

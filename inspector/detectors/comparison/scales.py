@@ -84,7 +84,7 @@ def _outline(pixels: Indices, score: Floats, seed: float, down: int, across: int
             waiting[pixels[n]] = score[n]
     while count:
         count -= 1
-        row, column = np.int64(stack[count]) // across, np.int64(stack[count]) % across
+        row, column = divmod(int(stack[count]), across)
         top, bottom = row * rows // down, (row + 1) * rows // down
         left, right = column * columns // across, (column + 1) * columns // across
         for y in range(top, bottom):
@@ -158,7 +158,8 @@ def survey(
         else:
             scores = np.zeros(patch.shape[1:], F) if scores is None else scores
             taken = np.zeros(patch.shape[1:], np.uint8)
-            _outline(pixels, floats(oddness / threshold), float(limits.least_score), *sizes.shape[1:], scores, taken)
+            _, down, across = sizes.shape
+            _outline(pixels, floats(oddness / threshold), float(limits.least_score), down, across, scores, taken)
             for still_needed in {later.source for later in SCALES[index + 1 :] if later.source <= index}:
                 _take_out(evidences[still_needed], _on_the_grid(taken, evidences[still_needed]))
     return Survey(

@@ -48,11 +48,8 @@ class Zones:
         boxes = (np.array([zone.box_mm for zone in self.all]).reshape(-1, 2, 2) * px_per_mm).tolist()
         for axis in np.flatnonzero(unknown):
             for start in (-FAR_PX, size_px[axis] - 1):
-                box = [
-                    [0, 0] if any(repeats) else [-FAR_PX, -FAR_PX],
-                    size_px.tolist() if any(repeats) else [2 * FAR_PX] * 2,
-                ]
-                box[0][axis], box[1][axis] = start, FAR_PX + 1
+                box = np.array([[0, 0], size_px] if any(repeats) else [[-FAR_PX] * 2, [2 * FAR_PX] * 2], float)
+                box[:, axis] = start, FAR_PX + 1
                 boxes.append(box)
                 self.all.append(Zone(box_mm=(0, 0, 1, 1), treatment="not_taught"))
         self.starts_px, self.sizes_px = np.array(boxes, float).reshape(-1, 2, 2).swapaxes(0, 1)
