@@ -110,6 +110,9 @@ class Finding(Model):
     contrast: float | None = None  # the change of the ink at fault, as a share of solid; negative where it lacks
     design_x_mm: float | None = None  # of a nozzle's streak: where across the design, and so across the heads, it lies
 
+    def moved(self, x: int, y: int) -> "Finding":
+        return self.model_copy(update={"box_px": self.box_px.moved(x, y)})
+
 
 Cause = Annotated[str, Field(pattern=r"^[a-z_]{1,32}$")]
 

@@ -60,9 +60,13 @@ def _masks(box: Box) -> Iterator[tuple[tuple[int, int], int]]:
 
 
 def _joined(kept: Defect, other: Defect) -> Defect:
-    # Where a fault of whole patches begins or ends, a patch shows it in pieces, which must not name it.
-    naming = max(kept, other, key=lambda defect: (defect.kind in WHOLE_PATCH_KINDS, defect.score))
-    return replace(naming, id=kept.id, score=max(kept.score, other.score), box_px=kept.box_px.union(other.box_px))
+    box = kept.box_px.union(other.box_px)
+
+    def claim(defect: Defect) -> tuple[bool, bool, float]:
+        """Where a long fault begins or ends, a patch shows only a piece, which must not name it."""
+        return defect.kind in WHOLE_PATCH_KINDS, defect.kind == "nozzle" and box.height > 8 * box.width, defect.score
+
+    return replace(max(kept, other, key=claim), id=kept.id, score=max(kept.score, other.score), box_px=box)
 
 
 class Merger:

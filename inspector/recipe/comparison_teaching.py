@@ -28,7 +28,8 @@ from inspector.recipe.visibility import Visibility, measure_visibility
 MOST_PATCHES = 128  # on each side
 EDGE_TOLERANCE = 0.45
 SPREAD_ALLOWANCE = 1.6
-LEAST_LOCATION, LEAST_SCALE = 2.5, 0.22  # about what Gaussian noise gives; a few prints may look better by chance
+TAIL_POWER = 2
+LEAST_LOCATION, LEAST_SCALE = 6.0, 1.7  # about what Gaussian noise gives; a few prints may look better by chance
 MOST_UNFIT_SHARE = 0.25
 MOST_WARNINGS = 5
 
@@ -64,7 +65,7 @@ def _fit_tails(comparison: Comparison, patches: list[Located], track: Track) -> 
     for patch in track(patches, "Thresholds"):
         trial = comparison.locate(patch.planes, patch.lock).trial
         found = trial.surveyed(trial.patch, comparison.limits, whole_maps=True)
-        spreads.append(found.spreads)
+        spreads.append([spread.loudest for spread in found.spreads])
         for scale, oddness, scale_peaks in zip(SCALES, found.oddness, peaks, strict=True):
             scale_peaks.append(_block_peaks(oddness, scale.tall_px, scale.wide_px))
     tails = []
@@ -72,14 +73,11 @@ def _fit_tails(comparison: Comparison, patches: list[Located], track: Track) -> 
         values = np.concatenate(scale_peaks)
         # A block at 0 is masked, and those far out are defects, however many.
         values = values[(values > 0) & (values < untaught.location + 20 * untaught.scale)]
-        location, slope = fit_gumbel(values) if len(values) >= 16 else (untaught.location, untaught.scale)
-        tails.append(
-            Tail(
-                location=max(location, LEAST_LOCATION),
-                scale=max(slope, LEAST_SCALE),
-                most_spread=SPREAD_ALLOWANCE * spread,
-            )
-        )
+        tail = untaught.model_copy(update={"most_spread": max(SPREAD_ALLOWANCE * spread, 1e-3)})
+        if len(values) >= 16:
+            location, slope = np.maximum(fit_gumbel(values**TAIL_POWER), (LEAST_LOCATION, LEAST_SCALE)).tolist()
+            tail = Tail(location=location, scale=slope, power=TAIL_POWER, most_spread=tail.most_spread)
+        tails.append(tail)
     return tails
 
 

@@ -12,11 +12,16 @@ BLOCK_PX = 128  # thresholds are fitted to the peaks of blocks of this side
 
 
 class Tail(Model):
-    """At one scale, the Gumbel law of the highest oddness in a block of good print."""
+    """At one scale, the Gumbel law of a power of the highest oddness in a block of good print."""
 
     location: PositiveFloat = 4.0
     scale: PositiveFloat = 0.27
+    power: PositiveFloat = 1  # 2 suits Gaussian grain; 1 leaves room for grain that nobody has measured
     most_spread: PositiveFloat
+
+    def threshold(self, rarity: float) -> float:
+        """That one block in e^`rarity` passes."""
+        return float((self.location + self.scale * max(rarity, 0)) ** (1 / self.power))
 
 
 # Grain averages out over a larger area, if more slowly than white noise. What does not is no grain.
@@ -36,6 +41,6 @@ class Baseline(Model):
         """For so many false alarms in 1,000 m², shared out evenly between the scales."""
         blocks = 1000 / (BLOCK_PX * um_per_px / 1e6) ** 2
         rarity = math.log(blocks * len(SCALES) / false_alarms)
-        thresholds = [tail.location + tail.scale * rarity for tail in self.tails]
+        thresholds = [tail.threshold(rarity) for tail in self.tails]
         edge_errors = [self.edge_tolerance / threshold for threshold in thresholds]
         return Limits(thresholds, [tail.most_spread for tail in self.tails], edge_errors)

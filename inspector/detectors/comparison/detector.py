@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from inspector.detectors.comparison.locking import Located, Locator
 from inspector.detectors.comparison.printing import MARGIN_PX, inside
 from inspector.detectors.comparison.scales import Limits
 from inspector.detectors.comparison.searching import Overview
+from inspector.detectors.comparison.stretches import faulty_stretch
 from inspector.detectors.comparison.trial import Trial
 from inspector.detectors.comparison.whole_patch import out_of_focus
 from inspector.detectors.comparison.zones import FAR_PX
@@ -56,12 +57,7 @@ class Comparison:
 
     def locate(self, planes: Planes, hint: Lock | None) -> Located:
         patch = np.require(planes, np.uint8, ["C", "W"])  # the kernels are compiled for one kind of array
-
-        def try_at(pose: Pose) -> Trial:
-            alignment = align(patch, self.design, self.baseline.printing, pose)
-            return Trial(patch, alignment, self.design, self.limits, self.baseline.taught)
-
-        return Locator(self.design, self._overview, patch, try_at).locate(hint)
+        return Locator(self.design, self._overview, patch, partial(self._try_at, patch)).locate(hint)
 
     def compare(self, planes: Planes, hint: Lock | None) -> Compared:
         trial, certainty, lock = self.locate(planes, hint)
@@ -78,26 +74,45 @@ class Comparison:
             return Compared(Assessment(math.nan, []))
         if out_of_focus(trial.alignment.fit, self.baseline.taught):
             return Compared(Assessment(0, [], lock, [Unseen(box_px=trial.whole, cause="out_of_focus")]))
-        inks = self._readings(trial)
-        if trial.faults:
-            return Compared(Assessment(max(fault.score for fault in trial.faults), trial.faults, lock, unseen, inks))
-        if not math.isfinite(trial.survey.score):
+        findings, suspects = self._judged(trial, certainty == "sure")
+        if not (trial.faults or math.isfinite(trial.survey.score)):
             return Compared(Assessment(math.nan, [], lock))
-        findings, suspects = [], []
-        for finding, peak in trial.named:
-            if self._large_enough(finding.box_px, trial.whole):
-                finding = self._on_the_design(finding, trial) if certainty == "sure" else finding
-                if peak < self.borderline[1]:
-                    suspects.append(Suspect(finding, peak, crop(trial.patch, trial.survey, finding.box_px)))
-                else:
-                    findings.append(finding)
-        score = max((finding.score for finding in findings), default=min(trial.survey.score, 1))
-        return Compared(Assessment(score, findings, lock, unseen, inks), suspects)
+        score = max(finding.score for finding in findings) if findings else min(trial.survey.score, 1)
+        return Compared(Assessment(score, findings, lock, unseen, self._readings(trial)), suspects)
 
     def picture(self, lock: Lock, rows: int, columns: int) -> Planes:
         """The design as the cameras should see it."""
         design = self.design.sample(Pose.of(lock), rows, columns, MARGIN_PX)
         return to_planes(inside(self.baseline.printing.predict(design)))
+
+    def _try_at(self, patch: Planes, pose: Pose) -> Trial:
+        alignment = align(patch, self.design, self.baseline.printing, pose)
+        return Trial(patch, alignment, self.design, self.limits, self.baseline.taught)
+
+    def _judged(self, trial: Trial, placed: bool) -> tuple[list[Finding], list[Suspect]]:
+        if trial.faults:
+            return trial.faults, []
+        if trial.named and (stretch := faulty_stretch(trial, self.design, self.baseline.printing)):
+            return self._around(stretch, trial, placed)
+        findings, suspects = [], []
+        for finding, peak in trial.named:
+            if self._large_enough(finding.box_px, trial.whole):
+                finding = self._on_the_design(finding, trial) if placed else finding
+                if peak < self.borderline[1]:
+                    suspects.append(Suspect(finding, peak, crop(trial.patch, trial.survey, finding.box_px)))
+                else:
+                    findings.append(finding)
+        return findings, suspects
+
+    def _around(self, stretch: Finding, trial: Trial, placed: bool) -> tuple[list[Finding], list[Suspect]]:
+        """The rows before and after a faulty stretch are fitted and judged anew."""
+        findings, suspects = [stretch], list[Suspect]()
+        for part in trial.whole.without(stretch.box_px):
+            pose = Pose.of(trial.pose.lock().moved(0, part.y))
+            own = self._judged(self._try_at(np.ascontiguousarray(part.cut(trial.patch)), pose), placed)
+            findings += [finding.moved(0, part.y) for finding in own[0]]
+            suspects += [suspect._replace(finding=suspect.finding.moved(0, part.y)) for suspect in own[1]]
+        return findings, suspects
 
     @cached_property
     def _may_be_hidden(self) -> bool:

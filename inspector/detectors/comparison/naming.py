@@ -18,12 +18,14 @@ SECOND_INK_SHARE = 0.55  # when another ink changed this much beside the first, 
 LINE_PX = 13  # a thin thing this long is a line
 ROUGH_SHARE = 0.045  # a thin thing has more of its energy than this in the finest detail
 COMPACT_SHARE = 0.5  # and fills less of the square around it
+THICK_SHARE = 0.7  # of a thick thing is 5 px across or more
+DRAGGED = 2  # a smear is this many times as long as wide, or else soft
 NOZZLE_PX, NOZZLE_WIDTH_PX = 90, 8
 BAND_PX = 250
 SMEAR_PX = 20
 CRISP_SHARE = 0.55  # of a spot's area is near its full strength
 
-
+_THICK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 _blurred = partial(blurred, border=cv2.BORDER_CONSTANT)  # beyond a finding's surroundings there is no difference
 
 
@@ -49,7 +51,11 @@ def _kind(fine: Floats, region: Mask, box: Box, added: bool) -> Kind:
     noise_energy = 0.12 * np.count_nonzero(region)
     rough = np.square(fine - _blurred(fine, 1.5)).sum() - noise_energy > ROUGH_SHARE * np.square(fine).sum()
     compact = np.count_nonzero(fine > 0.5 * fine.max()) > COMPACT_SHARE * (length_px - 2) ** 2
-    if rough and not compact and length_px >= LINE_PX:
+    body = (fine > 0.25 * fine.max()).view(np.uint8)
+    thick = cv2.morphologyEx(body, cv2.MORPH_OPEN, _THICK).sum() > THICK_SHARE * body.sum()
+    if length_px >= LINE_PX and added and thick and length_px >= DRAGGED * min(box.width, box.height):
+        return "smear"
+    if length_px >= LINE_PX and rough and not compact:
         return "line"
     if not added:
         return "void"
@@ -70,8 +76,9 @@ def _describe(residual: Floats, evidence: Floats, region: Mask, score: float) ->
     core = guide >= min(0.35 * float(guide.max()), 6)
     if len(core) >= NOZZLE_PX:  # grain beside a faint streak must not widen its box
         strength = (guide * core).sum(axis=0)
-        streak = strength > 0.3 * strength.max()
-        if np.ptp(np.flatnonzero(streak)) <= NOZZLE_WIDTH_PX and strength[streak].sum() > 0.7 * strength.sum():
+        near = np.abs(np.arange(len(strength)) - strength.argmax()) <= NOZZLE_WIDTH_PX / 2
+        streak = near & (strength > 0.3 * strength.max())
+        if strength[streak].sum() > 0.6 * strength.sum():
             core &= streak
     box = Box(*cv2.boundingRect(core.view(np.uint8)))
     change = floats(np.average(residual[:, core], axis=1, weights=guide[core] + 1e-6))
@@ -117,7 +124,7 @@ def name_findings(patch: Planes, found: Survey, least_score: float) -> list[Name
         ):
             continue
         finding = _describe(residual, mixed(found.filters.matrix, residual), region, score)
-        findings.append(Named(finding.model_copy(update={"box_px": finding.box_px.moved(box.x, box.y)}), score))
+        findings.append(Named(finding.moved(box.x, box.y), score))
     if count - 1 > MAX_FINDINGS:
         rest = reduce(Box.union, (Box(*stats[label, :4].tolist()) for label in largest_first[MAX_FINDINGS:]))
         anomaly = Finding(box_px=rest.moved(left, top), ink=None, kind="anomaly", score=found.score)

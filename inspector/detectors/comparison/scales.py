@@ -11,7 +11,7 @@ import numpy as np
 from acquisition.patch import Planes
 from inspector.detectors.comparison.arrays import F, Floats, Indices, Mask, floats, kernel, shrunk
 from inspector.detectors.comparison.evidence import Filters, evidence_of, filtered_sizes, matched_filters
-from inspector.detectors.comparison.spread import Surroundings, learn_spread, odd_pixels
+from inspector.detectors.comparison.spread import Spread, Surroundings, learn_spread, odd_pixels
 
 
 class Scale(NamedTuple):
@@ -44,7 +44,7 @@ class Limits(NamedTuple):
     thresholds: Sequence[float]  # for each scale, in spreads
     most_spreads: Sequence[float]  # a patch full of defects must not pass for a noisy one
     edge_errors: Sequence[float]  # the least spread at an edge, as a share of its contrast
-    least_spread_levels: float = 0.3  # so nothing fainter than about 2.5 levels is reported, however smooth the print
+    least_spread_levels: float = 0.3  # so nothing fainter than about 2 levels is reported, however smooth the print
     least_score: float = 1  # of what is outlined
 
 
@@ -54,7 +54,7 @@ class Survey:
     filters: Filters
     scores: Floats | None  # where something was found: the score, which is 1 at the threshold
     score: float
-    spreads: list[float]
+    spreads: list[Spread]
     least_spread: float
     oddness: list[Floats]  # if asked for: each scale's whole map, in spreads
 
@@ -140,7 +140,7 @@ def survey(
         own_strictness = None if strictness is None else _on_the_grid(strictness, sizes)
         sample = _sample(sizes.shape, SPREAD_SAMPLES, own_strictness)
         spread = learn_spread(sizes, around, sample, limits.most_spreads[index], limits.least_spread_levels)
-        spreads.append(spread.typical)
+        spreads.append(spread)
 
         # Few pixels come near the threshold. Only when one is over it are the many looked at that could outline it.
         for share in (0 if whole_maps else 0.7 * limits.least_score, OUTLINE_SHARE):

@@ -25,7 +25,8 @@ class Spread(NamedTuple):
     weights: Floats  # for each kind of fault: of each ink's tone, of the contrast, and a constant
     least: Floats
     common_contrast: float  # errors at edges are learned only from edges that are common; a rare one may be the defect
-    typical: float
+    typical: float  # the mean over the kinds of fault
+    loudest: float  # and the highest, as measured
 
 
 @kernel
@@ -81,11 +82,13 @@ def learn_spread(
     invert(normal)
 
     weights, least, some, total = np.zeros((faults, slopes + 1), F), np.empty(faults, F), np.empty(count, F), 0.0
+    loudest = 0.0
     for fault in range(faults):
         for n in range(count):
             some[n] = flat[fault, pixels[n]]
         floor = least_levels * surroundings.worth[fault]
-        typical = max(typical_size(some), floor)
+        measured = typical_size(some)
+        typical, loudest = max(measured, floor), max(measured, loudest)
         held = min(1.0, max(most, floor) / typical)
         for n in range(count):
             some[n] = F(held * MEAN_SIZE_TO_SPREAD) * min(some[n], F(3.5 * typical) + F(0.5) * contrast[n])
@@ -97,7 +100,7 @@ def learn_spread(
                 weights[fault, slopes] -= normal[one, other] * product * means[one]
         least[fault] = max(QUIETEST_SHARE * held * typical, floor)
         total += typical
-    return Spread(weights, least, float(common), total / faults)
+    return Spread(weights, least, float(common), total / faults, loudest)
 
 
 @kernel

@@ -28,12 +28,12 @@ class Trial:
         self.patch, self.alignment, self.pose = patch, alignment, alignment.pose
         self.whole = Box(0, 0, patch.shape[2], patch.shape[1])
         self.hidden = alignment.zoning.compared_share < LEAST_COMPARED_SHARE
-        self._design, self._limits, self._taught = design, limits, taught
+        self._design, self._limits, self.taught = design, limits, taught
 
     @lazy
     def faults(self) -> list[Finding]:
         """Of the whole patch."""
-        return whole_patch_findings(self.alignment, self.whole, self._taught, self._design.um_per_px)
+        return whole_patch_findings(self.alignment, self.whole, self.taught, self._design.um_per_px)
 
     @lazy
     def survey(self) -> Survey:
@@ -57,7 +57,7 @@ class Trial:
     @lazy
     def rough(self) -> bool:
         """Whether the difference has a pattern over much of the patch, as it would in the wrong place."""
-        scores, spread = self.survey.scores, self.survey.spreads[ROUGH_SCALE]
+        scores, spread = self.survey.scores, self.survey.spreads[ROUGH_SCALE].typical
         return (
             not self.alignment.settled
             or spread > ROUGH_SPREADS * max(self._limits.most_spreads[ROUGH_SCALE], self.survey.least_spread)
