@@ -112,7 +112,8 @@ def turtle(site: Site) -> Flaw:
     corners = (np.array(walk) - low) * span / max((high - low).max(), 1)
     canvas = np.zeros((site.size_px, site.size_px), np.float32)
     cv2.polylines(canvas, [np.rint(np.append(corners, corners[-1:], axis=0)).astype(np.int32)], False, (1,))
-    return _stamp(site, canvas, _solid)
+    strength = site.severity.strength
+    return _stamp(site, canvas, _solid if strength is None else lambda _part, good: np.minimum(good * strength, 1))
 
 
 def drop(site: Site) -> Flaw:

@@ -19,7 +19,7 @@ DefectKind = Literal[DefaultKind, "deflected_nozzle", "speck", WebWideKind]
 WEB_WIDE_KINDS = get_args(WebWideKind)
 _LONG_KINDS = ("nozzle", "deflected_nozzle", "drift", "misregistration")
 _KINDS_WITH_KEY = {
-    "strength": ("banding", "drift"),
+    "strength": ("banding", "drift", "turtle"),
     "ramp_mm": ("drift",),
     "shift_mm": ("misregistration",),
     "shift_nozzles": ("deflected_nozzle",),

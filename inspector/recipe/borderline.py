@@ -1,6 +1,7 @@
 """Crops to teach the second stage from: good print and synthetic defects, both brought near the threshold."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from inspector.detectors.comparison.detector import Comparison
 from inspector.detectors.comparison.naming import name_findings
 from inspector.detectors.comparison.scales import SCALES
 from inspector.detectors.comparison.trial import Trial
-from inspector.recipe.synthetic import PITCH_PX, with_defects
+from inspector.recipe.synthetic import PITCH_PX, blot, hair, speck, spot, with_defects
 
 NEAR_MISS_SCORE = 0.4
 MOST_FACTOR = 3
@@ -30,15 +31,15 @@ def _on_pixels(squares: Floats, like: Planes) -> Floats:
     return floats(squares.repeat(PITCH_PX, axis=0).repeat(PITCH_PX, axis=1)[: like.shape[1], : like.shape[2]])
 
 
-def _scores(trial: Trial, comparison: Comparison, patch: Planes) -> Floats:
+def _scores(trial: Trial, comparison: Comparison, patch: Planes) -> dict[int, Floats]:
+    """On the patch's pixels, for each compact scale by its side."""
     limits = comparison.limits
     maps = trial.surveyed(patch, limits._replace(least_score=np.inf), whole_maps=True).oddness
-    compact = [
-        cv2.resize(oddness / F(threshold), patch.shape[:0:-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return {
+        scale.tall_px: floats(cv2.resize(oddness / F(threshold), patch.shape[:0:-1], interpolation=cv2.INTER_NEAREST))
         for scale, oddness, threshold in zip(SCALES, maps, limits.thresholds, strict=True)
         if scale.tall_px == scale.wide_px
-    ]
-    return floats(np.max(compact, axis=0))
+    }
 
 
 def _crops(trial: Trial, comparison: Comparison, change: Floats, rounds: int, rng: Generator) -> list[Planes]:
@@ -46,9 +47,8 @@ def _crops(trial: Trial, comparison: Comparison, change: Floats, rounds: int, rn
     peaks = _squares(np.abs(change).max(axis=0))
     wanted, factors = rng.uniform(*BORDERLINE, peaks.shape), np.ones_like(peaks)
     for _ in range(rounds):
-        scores = _squares(
-            _scores(trial, comparison, to_planes(trial.patch + _on_pixels(factors, trial.patch) * change))
-        )
+        patch = to_planes(trial.patch + _on_pixels(factors, trial.patch) * change)
+        scores = _squares(np.max(list(_scores(trial, comparison, patch).values()), axis=0))
         factors = floats(factors * (wanted / scores.clip(min=0.1))).clip(max=MOST_FACTOR)
     patch = to_planes(trial.patch + _on_pixels(factors, trial.patch) * change)
     found = trial.surveyed(patch, comparison.limits)
@@ -57,18 +57,31 @@ def _crops(trial: Trial, comparison: Comparison, change: Floats, rounds: int, rn
 
 
 def _near_misses(trial: Trial, comparison: Comparison) -> Floats:
-    """The difference around the highest score of each square that has one worth the name."""
+    """The difference around each square's highest score, as wide as the scale that gave it."""
     scores = _scores(trial, comparison, trial.patch)
-    peaks = _on_pixels(_squares(scores), trial.patch)
-    near = (scores == peaks) & (scores > NEAR_MISS_SCORE) & (scores < 1)
-    around = cv2.dilate(near.view(np.uint8), np.ones((3, 3), np.uint8))
-    window = blurred(floats(around), 0.8).clip(max=0.8) / F(0.8)
-    return floats([window * blurred(plane, 0.6) for plane in trial.patch - trial.survey.expected])
+    peaks = _on_pixels(_squares(np.max(list(scores.values()), axis=0)), trial.patch)
+    difference, change = trial.patch - trial.survey.expected, np.zeros(trial.patch.shape, F)
+    for side, score in scores.items():
+        window = blurred(floats((score == peaks) & (score > NEAR_MISS_SCORE) & (score < 1)), 0.9 * side)
+        window /= max(window.max(), 1e-6)
+        change += [window * blurred(plane, 0.6 * side) for plane in difference]
+    return change
 
 
-def borderline_crops(comparison: Comparison, trial: Trial, rng: Generator) -> tuple[list[Planes], list[Planes]]:
-    """Of good print, and of known outliers."""
+class Crops(NamedTuple):
+    good: list[Planes]
+    defective: list[Planes]
+    spots: list[Planes]  # at the threshold they look like grain, so they teach nothing but what not to dismiss
+
+
+def borderline_crops(comparison: Comparison, trial: Trial, rng: Generator) -> Crops:
     comparison = replace(comparison, borderline=BORDERLINE)
-    defects = floats(with_defects(trial.patch, rng, streaks=False)) - trial.patch
-    good = _crops(trial, comparison, 1.5 * _near_misses(trial, comparison), 1, rng)
-    return good, _crops(trial, comparison, defects, 2, rng)
+    hairs, spots = (
+        floats(with_defects(trial.patch, rng, streaks=False, shapes=shapes)) - trial.patch
+        for shapes in ([hair], [speck, spot, blot])
+    )
+    return Crops(
+        _crops(trial, comparison, 1.5 * _near_misses(trial, comparison), 2, rng),
+        _crops(trial, comparison, hairs, 2, rng),
+        _crops(trial, comparison, spots, 2, rng),
+    )

@@ -9,13 +9,12 @@ from numpy.random import Generator
 
 from acquisition.errors import InputError
 from acquisition.images import Image
-from acquisition.patch import Planes
 from inspector.choices import DEFAULT_FALSE_ALARMS, DEFAULT_UM_PER_PX
 from inspector.detectors.comparison.baseline import Baseline
 from inspector.detectors.comparison.detector import Comparison
 from inspector.detectors.comparison.zones import Zone
 from inspector.progress import Track
-from inspector.recipe.borderline import borderline_crops
+from inspector.recipe.borderline import Crops, borderline_crops
 from inspector.recipe.comparison_teaching import Located, Taught, teach_comparison, teach_golden
 from inspector.recipe.golden import GoldenPrint, Mosaic
 from inspector.recipe.lesson import Lesson, Parts
@@ -74,17 +73,15 @@ def _simulated_prints(comparison: Comparison, rng: Generator) -> list[Located]:
     return patches
 
 
-def _crops(taught: Taught, rng: Generator, track: Track) -> tuple[list[Planes], list[Planes]]:
-    comparison = taught.comparison
+def _crops(taught: Taught, rng: Generator, track: Track) -> Crops:
+    comparison, crops = taught.comparison, Crops([], [], [])
     patches = evenly(taught.patches, CROP_PATCHES) or _simulated_prints(comparison, rng)
-    good, defective = [], []
     for patch in track(patches, "Borderline crops"):
         trial = comparison.locate(patch.planes, patch.lock).trial
         if trial.fits and not trial.hidden:
-            crops = borderline_crops(comparison, trial, rng)
-            good += crops[0]
-            defective += crops[1]
-    return evenly(good, MOST_CROPS), evenly(defective, MOST_CROPS)
+            for so_far, more in zip(crops, borderline_crops(comparison, trial, rng), strict=True):
+                so_far += more
+    return Crops._make(evenly(each, MOST_CROPS) for each in crops)
 
 
 def _texture_samples(lesson: Lesson, sources: Sources, taught: Taught, rng: Generator) -> Samples:
@@ -107,8 +104,8 @@ def _later_stages(
     assert parts.comparison
     zoned = any(zone.treatment == "texture" for zone in parts.comparison.zones)
     samples = _texture_samples(lesson, sources, taught, rng) if zoned else None
-    good, defective = ([], []) if lesson.comparison_only else _crops(taught, rng, track)
-    settles = min(len(good), len(defective)) >= LEAST_CROPS
+    crops = Crops([], [], []) if lesson.comparison_only else _crops(taught, rng, track)
+    settles = min(map(len, crops)) >= LEAST_CROPS
     if not settles and not lesson.comparison_only:
         log.warning(
             "Too little print comes near the threshold to teach the second stage. The comparison decides alone."
@@ -134,8 +131,10 @@ def _later_stages(
         texture = texture_parts(samples, backbone, lesson.engine, rng, track)
         parts = parts._replace(texture=texture.texture, files=parts.files | texture.files)
     if settles:
-        judge = teach_crop_judge(good, defective, crop_engine(lesson.engine, backbone), track)
-        stage = SecondStageManifest(backbone=backbone.name, good_crops=len(good), defective_crops=len(defective))
+        judge = teach_crop_judge(crops, crop_engine(lesson.engine, backbone), track)
+        stage = SecondStageManifest(
+            backbone=backbone.name, good_crops=len(crops.good), defective_crops=len(crops.defective)
+        )
         parts = parts._replace(second_stage=stage, files=parts.files | second_stage_files(backbone, judge))
     return parts
 

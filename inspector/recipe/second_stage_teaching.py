@@ -10,22 +10,23 @@ from inspector.classifiers.ocnn import Network, Training, decision_threshold, tr
 from inspector.detectors.second_stage import CropJudge, crop_features
 from inspector.features.engine import Engine
 from inspector.progress import Track
+from inspector.recipe.borderline import Crops
 
 TRAINING = Training(epochs=200, learning_rate=1e-2, weight_decay=4e-3, optimizer=torch.optim.Adam, rho=0.4, nu=0.005)
 COMPONENTS = 32
 CROPS_AT_ONCE = 32
 
 
-def _halves(crops: Sequence[Planes], engine: Engine, title: str, track: Track) -> tuple[Tensor, Tensor]:
-    """Features to learn from, and features for the thresholds."""
+def _features(crops: Sequence[Planes], engine: Engine, what: str, track: Track) -> Tensor:
     batches = [crops[start : start + CROPS_AT_ONCE] for start in range(0, len(crops), CROPS_AT_ONCE)]
-    training, held_out = torch.cat([crop_features(engine, batch) for batch in track(batches, title)]).chunk(2)
-    return training, held_out
+    return torch.cat([crop_features(engine, batch) for batch in track(batches, f"VGG features of {what}")])
 
 
-def teach_crop_judge(good: Sequence[Planes], defective: Sequence[Planes], engine: Engine, track: Track) -> CropJudge:
-    reference, good_held_out = _halves(good, engine, "VGG features of good crops", track)
-    outliers, outliers_held_out = _halves(defective, engine, "VGG features of synthetic defects", track)
+def teach_crop_judge(crops: Crops, engine: Engine, track: Track) -> CropJudge:
+    """One half of each class is learned from, and the other sets the thresholds."""
+    reference, good_held_out = _features(crops.good, engine, "good crops", track).chunk(2)
+    outliers, outliers_held_out = _features(crops.defective, engine, "synthetic hairs", track).chunk(2)
+    outliers_held_out = torch.cat([outliers_held_out, _features(crops.spots, engine, "synthetic spots", track)])
     both = torch.cat([reference, outliers])
     mean, spread = both.mean(dim=0), both.std(dim=0)
     spread = spread + 0.2 * spread.mean()  # a channel that hardly wakes is not blown up

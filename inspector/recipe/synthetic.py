@@ -1,6 +1,6 @@
 """Outliers made from good print: the paper's shuffled noise, and synthetic defects as its known outliers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -23,14 +23,20 @@ def _near_middle(rng: Generator) -> NDArray[np.int64]:
     return PITCH_PX // 2 + rng.integers(-16, 16, 2)
 
 
-def _spot(canvas: Canvas, rng: Generator) -> float:
+def spot(canvas: Canvas, rng: Generator) -> float:
     radius = np.exp(rng.uniform(0, np.log(9)))
     axes = np.rint(radius * rng.uniform(0.6, 1.2, 2)).astype(int)
     cv2.ellipse(canvas, _near_middle(rng).tolist(), axes.tolist(), rng.uniform(0, 180), 0, 360, 255, -1)
     return rng.uniform(0.5, 1.2)
 
 
-def _hair(canvas: Canvas, rng: Generator) -> float:
+def speck(canvas: Canvas, rng: Generator) -> float:
+    x, y = _near_middle(rng)
+    canvas[y : y + rng.integers(1, 3), x : x + rng.integers(1, 3)] = 255
+    return rng.uniform(0.5, 1.0)
+
+
+def hair(canvas: Canvas, rng: Generator) -> float:
     headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, rng.uniform(0.1, 1.5), 6))
     path = np.cumsum(rng.uniform(4, 9) * np.c_[np.cos(headings), np.sin(headings)], axis=0)
     points = np.rint(path - path.mean(axis=0) + PITCH_PX // 2).astype(np.int32)
@@ -38,14 +44,15 @@ def _hair(canvas: Canvas, rng: Generator) -> float:
     return rng.uniform(0.5, 1.0)
 
 
-def _blot(canvas: Canvas, rng: Generator) -> float:
+def blot(canvas: Canvas, rng: Generator) -> float:
     middle = PITCH_PX // 2
     cv2.ellipse(canvas, (middle, middle), rng.integers(10, 25, 2).tolist(), rng.uniform(0, 180), 0, 360, 255, -1)
     return rng.uniform(1.5, 4)
 
 
 # Each draws itself and returns how much it is blurred, in px.
-_SHAPES: tuple[Callable[[Canvas, Generator], float], ...] = (_spot, _spot, _spot, _hair, _hair, _blot)
+Shape = Callable[[Canvas, Generator], float]
+SHAPES: tuple[Shape, ...] = (spot, spot, spot, hair, hair, blot)
 
 
 def _blend(planes: NDArray[np.float32], canvas: Canvas, blur_px: float, rng: Generator) -> NDArray[np.float32]:
@@ -58,7 +65,7 @@ def _blend(planes: NDArray[np.float32], canvas: Canvas, blur_px: float, rng: Gen
     return change
 
 
-def with_defects(planes: Planes, rng: Generator, streaks: bool) -> Planes:
+def with_defects(planes: Planes, rng: Generator, streaks: bool, shapes: Sequence[Shape] = SHAPES) -> Planes:
     """A patch strewn with small defects, or crossed by streaks along the web."""
     result = planes.astype(np.float32)
     _, rows, columns = planes.shape
@@ -72,6 +79,6 @@ def with_defects(planes: Planes, rng: Generator, streaks: bool) -> Planes:
         for top, left in np.ndindex(rows // PITCH_PX, columns // PITCH_PX):
             square = result[:, top * PITCH_PX : (top + 1) * PITCH_PX, left * PITCH_PX : (left + 1) * PITCH_PX]
             canvas = np.zeros((PITCH_PX, PITCH_PX), np.uint8)
-            blur_px = _SHAPES[rng.integers(len(_SHAPES))](canvas, rng)
+            blur_px = shapes[rng.integers(len(shapes))](canvas, rng)
             square += _blend(square, canvas, blur_px, rng)
     return to_planes(result)

@@ -98,7 +98,7 @@ class Comparison:
         for finding, peak in trial.named:
             if self._large_enough(finding.box_px, trial.whole):
                 finding = self._on_the_design(finding, trial) if placed else finding
-                if peak < self.borderline[1]:
+                if peak < self.borderline[1] and finding.kind not in ("nozzle", "banding"):
                     suspects.append(Suspect(finding, peak, crop(trial.patch, trial.survey, finding.box_px)))
                 else:
                     findings.append(finding)

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from acquisition.patch import INKS, Box, Finding, Ink, Kind, Planes
 from inspector.detectors.comparison.arrays import Floats, Mask, blurred, floats, mixed
 from inspector.detectors.comparison.scales import Survey
 
 JOIN_PX = 5  # each side: pieces this near are one finding
-LOCAL_SHIFT_PX = 1.5
-LOCAL_PX = 128  # a larger finding is not put down to such a shift
+LOCAL_LEEWAY = np.array([1.5, 1.5, 0.15, 0.15])  # px in x and y, and shares of the contrast and of the curvature
+LOCAL_PX = 128  # a larger finding is not put down to that
 MAX_FINDINGS = 128  # one box stands for any more
 SECOND_INK_SHARE = 0.55  # when another ink changed this much beside the first, no single ink is at fault
 LINE_PX = 13  # a thin thing this long is a line
@@ -23,6 +24,7 @@ DRAGGED = 2  # a smear is this many times as long as wide, or else soft
 NOZZLE_PX, NOZZLE_WIDTH_PX = 90, 8
 BAND_PX = 250
 SMEAR_PX = 20
+SHARP = 5  # noise units
 CRISP_SHARE = 0.55  # of a spot's area is near its full strength
 
 _THICK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
@@ -31,7 +33,7 @@ _blurred = partial(blurred, border=cv2.BORDER_CONSTANT)  # beyond a finding's su
 
 class Named(NamedTuple):
     finding: Finding
-    peak: float  # its highest score at any scale
+    peak: float  # its highest score at any scale, less what a local fit explains
 
 
 def _ink(change: Floats) -> Ink | None:
@@ -66,13 +68,7 @@ def _kind(fine: Floats, region: Mask, box: Box, added: bool) -> Kind:
     return "spot" if crisp and peak > 15 else "smear"
 
 
-def _describe(residual: Floats, evidence: Floats, region: Mask, score: float) -> Finding:
-    """All arrays are cut to the surroundings of one region."""
-    smooth = np.stack([_blurred(plane, 0.7) for plane in evidence]) * region
-    fine = smooth[np.square(smooth).sum(axis=(1, 2)).argmax()]
-    fine = fine * np.sign((fine**3).sum())
-    # A faint defect is outlined after more smoothing, a sharp one at a third of its height.
-    guide = fine if fine.max() > 5 or min(region.shape) < 24 else _blurred(fine, 2)
+def _core(guide: Floats) -> NDArray[np.bool_]:
     core = guide >= min(0.35 * float(guide.max()), 6)
     if len(core) >= NOZZLE_PX:  # grain beside a faint streak must not widen its box
         strength = (guide * core).sum(axis=0)
@@ -80,7 +76,26 @@ def _describe(residual: Floats, evidence: Floats, region: Mask, score: float) ->
         streak = near & (strength > 0.3 * strength.max())
         if strength[streak].sum() > 0.6 * strength.sum():
             core &= streak
+    return core
+
+
+def _describe(residual: Floats, evidence: Floats, region: Mask, score: float) -> Finding:
+    """All arrays are cut to the surroundings of one region."""
+    smooth = np.stack([_blurred(plane, 0.7) for plane in evidence]) * region
+    fine = smooth[np.square(smooth).sum(axis=(1, 2)).argmax()]
+    fine = fine * np.sign((fine**3).sum())
+    # A faint defect is outlined after more smoothing, a sharp one at a third of its height.
+    guide = fine if fine.max() > SHARP or min(region.shape) < 24 else _blurred(fine, 2)
+    core = _core(guide)
     box = Box(*cv2.boundingRect(core.view(np.uint8)))
+    if fine.max() > SHARP and max(region.shape) > 2 * max(box.width, box.height) + 4 * JOIN_PX:
+        # One strong place, as where a streak crosses a dot of the design, must not hide the faint rest.
+        rest = smooth[np.square(smooth.clip(-SHARP, SHARP)).sum(axis=(1, 2)).argmax()].clip(-SHARP, SHARP)
+        held = rest * np.sign(rest.sum())
+        faint = _core(floats(cv2.blur(held, (1, 17))) if len(held) >= NOZZLE_PX else _blurred(held, 1.5))
+        if held[faint & ~core].sum() > SHARP * np.count_nonzero(core) / 2:
+            fine, guide, core = held, held.clip(min=0), core | faint
+            box = Box(*cv2.boundingRect(core.view(np.uint8)))
     change = floats(np.average(residual[:, core], axis=1, weights=guide[core] + 1e-6))
     strongest = float(change[np.abs(change).argmax()])
     # Of a defect that patches cut in pieces, the largest piece should name the whole.
@@ -89,16 +104,19 @@ def _describe(residual: Floats, evidence: Floats, region: Mask, score: float) ->
     return Finding(box_px=box, ink=_ink(change), kind=kind, score=score * extent, contrast=round(strongest / 255, 3))
 
 
-def _after_local_shift(residual: Floats, expected: Floats, region: Mask) -> float:
-    """The share of the difference that is left when each ink may lie a little off here. Paper does not stay flat."""
-    before = after = 1e-6
+def _after_local_fit(residual: Floats, expected: Floats, matrix: Floats, region: Mask) -> float:
+    """The share of the evidence that is left when each ink may lie a little off here, and print a little bolder."""
+    left = []
     for difference, plane in zip(residual, expected, strict=True):
-        slopes = np.stack([cv2.Sobel(plane, -1, *order, ksize=1, scale=0.5).ravel() for order in ((1, 0), (0, 1))])
-        shift = np.linalg.solve(slopes @ slopes.T + 1e3 * np.eye(2), slopes @ difference.ravel())
-        left = difference - floats(shift.clip(-LOCAL_SHIFT_PX, LOCAL_SHIFT_PX) @ slopes).reshape(plane.shape)
-        before = max(before, float(np.abs(_blurred(difference, 0.7) * region).max()))
-        after = max(after, float(np.abs(_blurred(left, 0.7) * region).max()))
-    return min(1.0, after / before)
+        slopes = [cv2.Sobel(plane, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))]
+        terms = np.reshape([*slopes, plane - np.median(plane), cv2.Laplacian(plane, -1)], (len(LOCAL_LEEWAY), -1))
+        weights = np.linalg.solve(terms @ terms.T + np.diag(2e3 / LOCAL_LEEWAY), terms @ difference.ravel())
+        left.append(difference - (weights.clip(-LOCAL_LEEWAY, LOCAL_LEEWAY) @ terms).reshape(plane.shape))
+    before, after = (
+        max(float(np.abs(_blurred(plane, 0.7) * region).max()) for plane in mixed(matrix, floats(each)))
+        for each in (residual, left)
+    )
+    return min(1.0, after / max(before, 1e-6))
 
 
 def name_findings(patch: Planes, found: Survey, least_score: float) -> list[Named]:
@@ -119,12 +137,12 @@ def name_findings(patch: Planes, found: Survey, least_score: float) -> list[Name
         standing_out, expected = own & outlined[window], found.expected[window]
         region = np.asarray(cv2.erode(own, reach[:7, :7], borderType=cv2.BORDER_REPLICATE), np.uint8) | standing_out
         score, residual = float((found.scores[window] * own).max()), patch[window] - expected
-        if max(box.width, box.height) < LOCAL_PX and (
-            score * _after_local_shift(residual, expected, standing_out) <= least_score
-        ):
+        local = max(box.width, box.height) < LOCAL_PX
+        peak = score * _after_local_fit(residual, expected, found.filters.matrix, standing_out) if local else score
+        if peak <= least_score:
             continue
         finding = _describe(residual, mixed(found.filters.matrix, residual), region, score)
-        findings.append(Named(finding.moved(box.x, box.y), score))
+        findings.append(Named(finding.moved(box.x, box.y), peak))
     if count - 1 > MAX_FINDINGS:
         rest = reduce(Box.union, (Box(*stats[label, :4].tolist()) for label in largest_first[MAX_FINDINGS:]))
         anomaly = Finding(box_px=rest.moved(left, top), ink=None, kind="anomaly", score=found.score)

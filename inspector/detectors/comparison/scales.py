@@ -142,8 +142,10 @@ def survey(
         spread = learn_spread(sizes, around, sample, limits.most_spreads[index], limits.least_spread_levels)
         spreads.append(spread)
 
+        # The second stage has no good streaks and bands to learn from, so it is shown none below the threshold.
+        least_score = float(limits.least_score if scale.tall_px == scale.wide_px else max(limits.least_score, 1))
         # Few pixels come near the threshold. Only when one is over it are the many looked at that could outline it.
-        for share in (0 if whole_maps else 0.7 * limits.least_score, OUTLINE_SHARE):
+        for share in (0 if whole_maps else 0.7 * least_score, OUTLINE_SHARE):
             pixels, oddness = odd_pixels(
                 sizes, around, spread, limits.edge_errors[index], share * threshold / strictest
             )
@@ -153,13 +155,13 @@ def survey(
                 maps.append(oddness.reshape(sizes.shape[1:]))
             highest = oddness.max(initial=0) / threshold
             peak = np.maximum(peak, highest)  # unlike max(), this keeps a NaN
-            if not highest > limits.least_score:
+            if not highest > least_score:
                 break
         else:
             scores = np.zeros(patch.shape[1:], F) if scores is None else scores
             taken = np.zeros(patch.shape[1:], np.uint8)
             _, down, across = sizes.shape
-            _outline(pixels, floats(oddness / threshold), float(limits.least_score), down, across, scores, taken)
+            _outline(pixels, floats(oddness / threshold), least_score, down, across, scores, taken)
             for still_needed in {later.source for later in SCALES[index + 1 :] if later.source <= index}:
                 _take_out(evidences[still_needed], _on_the_grid(taken, evidences[still_needed]))
     return Survey(
