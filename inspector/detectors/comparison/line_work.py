@@ -1,16 +1,20 @@
 """Line work: flat areas with hard edges, which lie a little off everywhere and are never quite straight."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 
 from acquisition.patch import Planes
-from inspector.detectors.comparison.arrays import Floats, blurred, floats, halved, quantile
+from inspector.detectors.comparison.arrays import F, Floats, blurred, floats, kernel, quantile
 
 LEAST_EDGE_LEVELS = 60  # between the neighbours of a pixel on a hard edge
 RAGGED_QUANTILE, RAGGED_SHARE = 0.9, 0.12  # of an edge's height; grain and blur alone leave less
 FLAT_SHARE = 0.5  # of the pixels equal their neighbour; a camera's noise leaves far fewer
 LEAST_SPREAD_SHARE = 0.03
-FLOW_STEP_PX, FLOW_WINDOW_PX = 4, 20
+JUMP_PX, JUMP_LENGTH_PX = 2, 25
+STRAY_PX = JUMP_PX + 1
+FLOW_STEP_PX, FLOW_WINDOW_PX = 8, 20
 FLOW_BLURS_PX = (3.0, 3.0, 2.0, 1.2)
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -32,26 +36,48 @@ def ragged_edge_levels(patch: Planes, expected: Floats) -> float | None:
     return float(np.ptp(expected[here], axis=(1, 2)).max()) if ragged else None
 
 
+@kernel
+def _block_sums(seen: Floats, wanted: Floats) -> Floats:
+    """For each block, the normal equations of a move in x and y and of a growth of all edges."""
+    rows, columns = seen.shape
+    sums = np.zeros((-(-rows // FLOW_STEP_PX), -(-columns // FLOW_STEP_PX), 3, 4), F)
+    for y in range(1, rows - 1):
+        for x in range(1, columns - 1):
+            gx, gy = F(0.5) * (wanted[y, x + 1] - wanted[y, x - 1]), F(0.5) * (wanted[y + 1, x] - wanted[y - 1, x])
+            if abs(gx) + abs(gy) > 0.5:
+                slope = np.sqrt(gx * gx + gy * gy)
+                # A defect pulls no harder than an edge 2 px off.
+                terms = gx, gy, slope, min(max(seen[y, x] - wanted[y, x], F(-2) * slope), F(2) * slope)
+                for row in range(3):
+                    for column in range(4):
+                        sums[y // FLOW_STEP_PX, x // FLOW_STEP_PX, row, column] += terms[row] * terms[column]
+    return sums
+
+
 def _flow(seen: Floats, wanted: Floats) -> Floats:
     """In x and y, the smooth move of `wanted` onto `seen`. Edges that all grew alike do not count as moved."""
-    gx, gy = (floats(cv2.Sobel(wanted, -1, *order, ksize=1, scale=0.5)) for order in ((1, 0), (0, 1)))
-    slope = np.hypot(gx, gy)
-    difference = (seen - wanted).clip(-2 * slope, 2 * slope)  # a defect pulls no harder than an edge 2 px off
-    terms = gx, gy, slope, difference
-    sums = np.empty((*halved(gx[None], 2).shape[1:], 3, 4), np.float32)
-    for row in range(3):
-        for column in range(row, 4):
-            sums[..., row, column] = blurred(
-                halved((terms[row] * terms[column])[None], 2)[0], FLOW_WINDOW_PX / FLOW_STEP_PX
-            )
-            if column < 3:
-                sums[..., column, row] = sums[..., row, column]
-    stiffness = floats(np.diag([1, 1, 4]) * (0.05 * sums[..., 2, 2].mean() + 1e-3))
+    sums = _block_sums(seen, wanted)
+    sums = blurred(sums.reshape(*sums.shape[:2], -1), FLOW_WINDOW_PX / FLOW_STEP_PX).reshape(sums.shape)
+    stiffness = floats(np.diag([1, 1, 4]) * (0.05 * sums[..., 2, 2].mean() + 0.1))
     moves = np.linalg.solve(sums[..., :3] + stiffness, sums[..., 3:])[..., :2, 0]
     return floats([cv2.resize(moves[..., axis].copy(), seen.shape[::-1]) for axis in range(2)])
 
 
-def within_a_pixel(patch: Floats, expected: Floats) -> Floats:
+def _with_jumps(seen: Floats, low: Floats, high: Floats, levels: float) -> Floats:
+    """Held between `low` and `high`, except where those fit a whole length of edge after a jump, as a scanner makes."""
+    explained = seen.clip(low, high)
+    if not (np.abs(explained - seen) > levels).any():
+        return explained
+    for axis, jump in product(range(2), (-JUMP_PX, JUMP_PX)):
+        off = (seen < np.roll(low, jump, axis) - levels) | (seen > np.roll(high, jump, axis) + levels)
+        along = (1, JUMP_LENGTH_PX) if axis == 0 else (JUMP_LENGTH_PX, 1)
+        # The window reaches across the edge, or a thin line that is missing would have jumped out of it.
+        spoiled = cv2.dilate(off.view(np.uint8), np.ones(np.maximum(along, 4 * JUMP_PX + 1), np.uint8))
+        explained = np.where(cv2.erode(spoiled, np.ones(along, np.uint8)), explained, seen)
+    return explained
+
+
+def as_line_work(patch: Floats, expected: Floats, edge_levels: float) -> Floats:
     """The patch, as far as the design explains it when it bends smoothly and each edge may stray by a pixel."""
     places = np.indices(patch.shape[1:], np.float32)[::-1].copy()
     seen, wanted = patch.sum(axis=0), expected.sum(axis=0)
@@ -61,10 +87,12 @@ def within_a_pixel(patch: Floats, expected: Floats) -> Floats:
 
     for blur_px in FLOW_BLURS_PX:
         places += _flow(blurred(seen, blur_px), blurred(moved(wanted), blur_px))
-    bent = zip(patch, map(moved, expected), strict=True)
-    explained = np.stack(
-        [plane.clip(cv2.erode(design, _NEIGHBOURS), cv2.dilate(design, _NEIGHBOURS)) for plane, design in bent]
-    )
-    # What the bend brings in from outside is unknown here, and lies in the margin that the next patch overlaps.
+    explained = [
+        _with_jumps(
+            plane, floats(cv2.erode(design, _NEIGHBOURS)), floats(cv2.dilate(design, _NEIGHBOURS)), edge_levels / 3
+        )
+        for plane, design in zip(patch, map(moved, expected), strict=True)
+    ]
+    # An edge may have strayed in from outside. That lies in the margin which the next patch overlaps.
     last = np.array(patch.shape[:0:-1])[:, None, None] - 1
-    return floats(np.where(((places < 1) | (places > last - 1)).any(axis=0), patch, explained))
+    return floats(np.where(((places < STRAY_PX) | (places > last - STRAY_PX)).any(axis=0), patch, explained))

@@ -7,9 +7,10 @@ from acquisition.patch import Box, Finding, Planes
 from inspector.detectors.comparison.agreement import Agreement, agreement
 from inspector.detectors.comparison.alignment import LEAST_COMPARED_SHARE, Alignment
 from inspector.detectors.comparison.arrays import F, Floats, floats, halved, typical_size
+from inspector.detectors.comparison.dashes import with_dashes_joined
 from inspector.detectors.comparison.design import Design
 from inspector.detectors.comparison.lazy import lazy
-from inspector.detectors.comparison.line_work import LEAST_SPREAD_SHARE, ragged_edge_levels, within_a_pixel
+from inspector.detectors.comparison.line_work import LEAST_SPREAD_SHARE, STRAY_PX, as_line_work, ragged_edge_levels
 from inspector.detectors.comparison.naming import Named, name_findings
 from inspector.detectors.comparison.printing import inside
 from inspector.detectors.comparison.scales import SCALES, Limits, Survey, survey
@@ -52,7 +53,7 @@ class Trial:
     def named(self) -> list[Named]:
         if self.survey.scores is None:
             return []
-        return name_findings(self.patch, self.survey, self._limits.least_score)
+        return with_dashes_joined(name_findings(self.patch, self.survey, self._limits.least_score))
 
     @lazy
     def rough(self) -> bool:
@@ -99,14 +100,15 @@ class Trial:
         """What the patch would look like without a defect, and the height of its edges if it is ragged line work."""
         expected = self.alignment.expected
         if edge_levels := ragged_edge_levels(self.patch, expected):
-            expected = within_a_pixel(floats(self.patch), expected)
+            expected = as_line_work(floats(self.patch), expected, edge_levels)
         if "cut" in self._design.edges:
-            expected = self._with_a_loose_fringe(expected)
+            expected = self._with_a_loose_fringe(expected, STRAY_PX if edge_levels else 0)
         return expected, edge_levels
 
-    def _with_a_loose_fringe(self, expected: Floats) -> Floats:
+    def _with_a_loose_fringe(self, expected: Floats, stray_px: int) -> Floats:
         """No print is cut exactly. Just beyond the design, any tone will do that the design has near its edge."""
-        fringe = np.abs(self._design.beyond_px(self.pose, *self.patch.shape[1:]) - FRINGE_PX / 2) < FRINGE_PX / 2
+        beyond_px = self._design.beyond_px(self.pose, *self.patch.shape[1:])
+        fringe = (beyond_px > -stray_px) & (beyond_px < FRINGE_PX)
         if not fringe.any():
             return expected
         near = np.ones((2 * FRINGE_PX + 1,) * 2, np.uint8)
@@ -114,4 +116,4 @@ class Trial:
             seen.clip(cv2.erode(wanted, near), cv2.dilate(wanted, near))
             for seen, wanted in zip(self.patch, self.alignment.expected, strict=True)
         ]
-        return floats(np.where(fringe, loose, expected))
+        return floats(np.where(np.abs(beyond_px) < stray_px, self.patch, np.where(fringe, loose, expected)))
