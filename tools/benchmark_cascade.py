@@ -16,7 +16,7 @@ import typer
 from anomalib.models.image.padim.torch_model import PadimModel
 
 from acquisition.images import image_files, read_image
-from acquisition.patch import PATCH_PX, Planes
+from acquisition.patch import PATCH_PX, Lock, Planes, nearest_lock
 from acquisition.tiling import tile
 from inspector.detectors.whole_image import assess_image
 from inspector.recipe.loading import Recipe
@@ -54,14 +54,28 @@ def main(
 
     with tempfile.TemporaryDirectory() as scratch:
         teach(Lesson(design=prints / "design.tif", good=prints / "good"), Path(scratch) / "recipe")
-        detector = Recipe(Path(scratch) / "recipe").detector()
+        recipe = Recipe(Path(scratch) / "recipe")
+        assert recipe.manifest.optics.um_per_px
+        detector = recipe.ready_detector(recipe.manifest.optics.um_per_px)
     tests = [read_image(file).planes for file in image_files(prints / "test")]
-    found = assess_image(detector, good)
-    patches, hints = tiles(good), [assessment.lock for assessment in found.values()]
+    clean, defective = [], []
+    for planes in tests:
+        found = assess_image(detector, planes)
+        # As on a line, each patch is hinted by the one before it along the web.
+        for box, assessment in found.items():
+            if before := [(other, each.lock) for other, each in found.items() if other.y < box.y and each.lock]:
+                patch = np.ascontiguousarray(box.cut(planes)), nearest_lock(before, box)
+                (defective if assessment.findings else clean).append(patch)
+
+    def in_batches(patches: list[tuple[Planes, Lock]]) -> None:
+        for first in range(0, len(patches), detector.batch_size):
+            detector.inspect(*zip(*patches[first : first + detector.batch_size], strict=True))
+
     runs: dict[str, tuple[Callable[[], object], int]] = {
         "PaDiM": (lambda: [padim(each) for each in rgb], len(rgb)),
-        "Cascade, clean patches, locked": (lambda: detector.inspect(4 * patches, 4 * hints), 4 * len(patches)),
-        "Cascade, test prints, with search": (
+        "Cascade, clean patches": (lambda: in_batches(clean), len(clean)),
+        "Cascade, patches with a defect": (lambda: in_batches(defective), len(defective)),
+        "Cascade, whole prints, each searched for": (
             lambda: [assess_image(detector, planes) for planes in tests],
             sum(len(tile(*planes.shape[1:])) for planes in tests),
         ),

@@ -63,6 +63,7 @@ def is_reference(outputs: Tensor, threshold: Tensor) -> Tensor:
     return outputs > threshold
 
 
+@torch.enable_grad()
 def train(reference: Tensor, outliers: list[Tensor], training: Training = PUBLISHED, seed: int = 0) -> Network:
     """On all samples at once, without mini-batches."""
     start = Network.random(reference.shape[1], torch.Generator().manual_seed(seed))

@@ -30,8 +30,9 @@ def assess_image(
 
     boxes, size = [box for box, _ in tile(*planes.shape[1:])], detector.batch_size
     unhinted: list[Box] = []
-    # The first goes alone, so that one search of the design serves the rest.
-    for batch in track([boxes[:1], *(boxes[first : first + size] for first in range(1, len(boxes), size))], title):
+    # The first go ahead, so that their search of the design serves the rest.
+    ahead = max(1, size // 4)
+    for batch in track([boxes[:ahead], *(boxes[at : at + size] for at in range(ahead, len(boxes), size))], title):
         unhinted += [] if locked else batch
         assess(batch)
     # A flat or periodic patch fits many places. Once another has shown the right one, it is judged there.

@@ -17,8 +17,8 @@ from inspector.detectors.comparison.zones import Zoning
 SAMPLE_STEP_PX, BAND_SAMPLE_STEP_PX = 6, 4
 BAND_ROWS = 24
 MOST_ROUNDS, MOST_BAND_ROUNDS = 6, 5
-SETTLED_PX = 0.45  # a smaller shift is applied through the gradient, without sampling the design again
-NEARLY_PX = 0.8  # after a step this short, the next is far shorter
+SETTLED_PX = 0.9  # a smaller shift is applied to the prediction, without sampling the design again
+NEARLY_PX = 1.1  # after a step this short, the next is far shorter
 REACH_PX = 32  # of the search around a pose
 CLEAR_GAIN = 0.03  # of correlation, before that search moves an ink
 LEAST_COMPARED_SHARE = 0.03  # of a patch, to fit it by
@@ -82,7 +82,8 @@ def _by_bands(patch: Planes, design: Design, printing: Printing, pose: Pose) -> 
     samples, stepped = _samples(rows, columns, tops, BAND_ROWS, BAND_SAMPLE_STEP_PX), pose
     for _ in range(MOST_BAND_ROUNDS):
         predicted = printing.predict(design.sample(stepped, BAND_ROWS, columns, MARGIN_PX, tops))
-        stepped, step_px = _stepped(stepped, fit(patch, predicted, samples, stepped.ink_shifts_px), rows, columns)
+        found = fit(patch, predicted, samples, stepped.ink_shifts_px, held=True)
+        stepped, step_px = _stepped(stepped, found, rows, columns)
         if step_px < NEARLY_PX:
             return stepped
     return pose

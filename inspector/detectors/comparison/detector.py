@@ -92,7 +92,7 @@ class Comparison:
     def _judged(self, trial: Trial, placed: bool) -> tuple[list[Finding], list[Suspect]]:
         if trial.faults:
             return trial.faults, []
-        if trial.named and (stretch := faulty_stretch(trial, self.design, self.baseline.printing)):
+        if stretch := faulty_stretch(trial, self.design, self.baseline.printing):
             return self._around(stretch, trial, placed)
         findings, suspects = [], []
         for finding, peak in trial.named:

@@ -27,10 +27,11 @@ OWN_TERMS, SHARED_TERMS = 8, 6  # the shared ones are an affine move of all inks
 # How far each is expected to be from 0, which holds it where a flat ink says nothing about it.
 OWN_PRIORS = np.array([100, 3, 3, 30, 4, 0.3, 1.5, 1.5])
 SHARED_PRIORS = np.array([1, 1, 5, 1, 1, 5.0])
+HELD_REGISTER_PX = 0.15
 
 # Each term's row among the samples. A shared shift has the same row as an ink's own.
 _ROWS = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 6, 10, 11, 7])
-_DIFFERENCE, _EDGE_VARIANCE = 12, 13
+_DIFFERENCE, _CURVATURE_Y, _EDGE_VARIANCE = 12, 13, 14
 
 
 class Samples(NamedTuple):
@@ -69,6 +70,7 @@ def _gather(patch: Planes, predicted: Floats, samples: Samples) -> tuple[Floats,
             )
             here[n] = value = wanted[ink, at]
             rows[ink, SHARPNESS, n] = left + right + up + down - F(4) * value
+            rows[ink, _CURVATURE_Y, n] = up + down - F(2) * value
             rows[ink, SHIFT_X, n] = F(0.5) * (right - left)
             rows[ink, SHIFT_Y, n] = F(0.5) * (down - up)
             rows[ink, _DIFFERENCE, n] = F(level) - value
@@ -119,7 +121,17 @@ def _slot(ink: int, term: int, inks: int) -> int:
 
 
 @kernel
-def _solve(rows: Floats, ink_shifts_px: Doubles) -> tuple[Doubles, Doubles, Floats]:
+def _take_out_bend(rows: Floats, shift: Doubles, move: Doubles) -> None:
+    """The second-order part of one ink's move, which `fitted` applies, and which would else pass for blur."""
+    for n in range(rows.shape[1]):
+        x, y, curvature_y = rows[TILT_X, n], rows[TILT_Y, n], rows[_CURVATURE_Y, n]
+        dx = min(abs(F(shift[0] + move[2]) + F(move[0]) * x + F(move[1]) * y), F(1))
+        dy = min(abs(F(shift[1] + move[5]) + F(move[3]) * x + F(move[4]) * y), F(1))
+        rows[_DIFFERENCE, n] -= F(0.5) * (dx * dx * (rows[SHARPNESS, n] - curvature_y) + dy * dy * curvature_y)
+
+
+@kernel
+def _solve(rows: Floats, ink_shifts_px: Doubles, held: bool) -> tuple[Doubles, Doubles, Floats]:
     inks, _, count = rows.shape
     own, unknowns = inks * OWN_TERMS, inks * OWN_TERMS + SHARED_TERMS
     left_over, solution, errors = np.empty((inks, count), F), np.empty(unknowns), np.empty(unknowns)
@@ -127,13 +139,15 @@ def _solve(rows: Floats, ink_shifts_px: Doubles) -> tuple[Doubles, Doubles, Floa
         median = F(quantile(rows[ink, _DIFFERENCE], 0.5))
         for n in range(count):
             left_over[ink, n] = rows[ink, _DIFFERENCE, n] - median
-    for _ in range(2):
+    for round_ in range(2):
         normal, target = np.zeros((unknowns, unknowns)), np.zeros(unknowns)
         for slot in range(unknowns):
             normal[slot, slot] = 1 / (OWN_PRIORS[slot % OWN_TERMS] if slot < own else SHARED_PRIORS[slot - own]) ** 2
         for ink in range(inks):
             for axis in range(2):  # each ink's register is held near 0, not near the hint
-                target[ink * OWN_TERMS + SHIFT_X + axis] = -ink_shifts_px[ink, axis] / OWN_PRIORS[SHIFT_X] ** 2
+                slot = ink * OWN_TERMS + SHIFT_X + axis
+                target[slot] = -ink_shifts_px[ink, axis] / OWN_PRIORS[SHIFT_X] ** 2
+                normal[slot, slot] += held / HELD_REGISTER_PX**2
             products = _weighted_products(rows[ink], left_over[ink])
             for one in range(len(_ROWS)):
                 target[_slot(ink, one, inks)] += products[_ROWS[one], _DIFFERENCE]
@@ -145,6 +159,8 @@ def _solve(rows: Floats, ink_shifts_px: Doubles) -> tuple[Doubles, Doubles, Floa
             for other in range(unknowns):
                 solution[slot] += normal[slot, other] * target[other]
         for ink in range(inks):
+            if round_ == 0:
+                _take_out_bend(rows[ink], solution[ink * OWN_TERMS + SHIFT_X :], solution[own:])
             for n in range(count):
                 left_over[ink, n] = rows[ink, _DIFFERENCE, n]
             for term in range(len(_ROWS)):
@@ -157,10 +173,10 @@ def _solve(rows: Floats, ink_shifts_px: Doubles) -> tuple[Doubles, Doubles, Floa
     return solution, errors, noise
 
 
-def fit(patch: Planes, predicted: Floats, samples: Samples, ink_shifts_px: Doubles) -> Fit:
-    """Robust least squares over all inks at once."""
+def fit(patch: Planes, predicted: Floats, samples: Samples, ink_shifts_px: Doubles, held: bool = False) -> Fit:
+    """Robust least squares over all inks at once. With `held`, their register is hardly changed."""
     rows, tones, clipped = _gather(patch, predicted, samples)
-    solution, errors, noise = _solve(rows, ink_shifts_px)
+    solution, errors, noise = _solve(rows, ink_shifts_px, held)
     terms, errors = (each[:-SHARED_TERMS].reshape(-1, OWN_TERMS) for each in (solution, errors))
     seen = tones[1] + rows[:, _DIFFERENCE].sum(axis=1) / len(samples.x)
     return Fit(terms, solution[-SHARED_TERMS:].reshape(2, 3), errors, tones, noise, clipped, seen)
@@ -187,14 +203,20 @@ def fitted(predicted: Floats, terms: Doubles, move: Doubles, tones: Doubles) -> 
                 left, here, right = predicted[ink, y + 1, x], predicted[ink, y + 1, x + 1], predicted[ink, y + 1, x + 2]
                 up, down = predicted[ink, y, x + 1], predicted[ink, y + 2, x + 1]
                 contrast = min(max(here, low), high) - mean
+                # To the second order, which is exact for a shift of a whole pixel.
+                dx, dy = half_dx + stretch * xs[x], half_dy + skew * xs[x]
+                twist = (predicted[ink, y + 2, x + 2] - predicted[ink, y + 2, x]) - (
+                    predicted[ink, y, x + 2] - predicted[ink, y, x]
+                )
                 level = (
                     here
                     + offset
                     + tilt * xs[x]
                     + contrast * (gain + curve * contrast)
-                    + sharpness * (left + right + up + down - F(4) * here)
-                    + (half_dx + stretch * xs[x]) * (right - left)
-                    + (half_dy + skew * xs[x]) * (down - up)
+                    + (sharpness + F(2) * dx * dx) * (left + right - F(2) * here)
+                    + (sharpness + F(2) * dy * dy) * (up + down - F(2) * here)
+                    + dx * (right - left + dy * twist)
+                    + dy * (down - up)
                 )
                 expected[ink, y, x] = min(max(level, F(0)), F(255))
     return expected

@@ -12,7 +12,9 @@ from inspector.detectors.comparison.arrays import Floats, Mask, blurred, floats,
 from inspector.detectors.comparison.scales import Survey
 
 JOIN_PX = 5  # each side: pieces this near are one finding
-LOCAL_LEEWAY = np.array([1.5, 1.5, 0.15, 0.15])  # px in x and y, and shares of the contrast and of the curvature
+LOCAL_LEEWAY = np.array([1, 1, 0.15, 0.15])  # px in x and y, and shares of the contrast and of the curvature
+LOCAL_JUMP_PX = 2
+LOCAL_LEAST_LEVELS = 10  # of contrast; with less there is nothing to move
 LOCAL_PX = 128  # a larger finding is not put down to that
 MAX_FINDINGS = 128  # one box stands for any more
 SECOND_INK_SHARE = 0.55  # when another ink changed this much beside the first, no single ink is at fault
@@ -104,10 +106,24 @@ def _describe(residual: Floats, evidence: Floats, region: Mask, score: float) ->
     return Finding(box_px=box, ink=_ink(change), kind=kind, score=score * extent, contrast=round(strongest / 255, 3))
 
 
+def _jumped(seen: Floats, plane: Floats) -> Floats:
+    """`plane`, moved by whole pixels if that explains most of the difference."""
+    around = np.pad(plane, LOCAL_JUMP_PX, "edge")
+    misfits = cv2.matchTemplate(around, seen, cv2.TM_SQDIFF)
+    least, _, (x, y), _ = cv2.minMaxLoc(misfits)
+    clear = least < misfits[LOCAL_JUMP_PX, LOCAL_JUMP_PX] / 2
+    return around[y : y + plane.shape[0], x : x + plane.shape[1]].copy() if clear else plane
+
+
 def _after_local_fit(residual: Floats, expected: Floats, matrix: Floats, region: Mask) -> float:
     """The share of the evidence that is left when each ink may lie a little off here, and print a little bolder."""
     left = []
-    for difference, plane in zip(residual, expected, strict=True):
+    for seen, wanted in zip(residual + expected, expected, strict=True):
+        if np.ptp(wanted) < LOCAL_LEAST_LEVELS:
+            left.append(seen - wanted)
+            continue
+        plane = _jumped(seen, wanted)
+        difference = seen - plane
         slopes = [cv2.Sobel(plane, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))]
         terms = np.reshape([*slopes, plane - np.median(plane), cv2.Laplacian(plane, -1)], (len(LOCAL_LEEWAY), -1))
         weights = np.linalg.solve(terms @ terms.T + np.diag(2e3 / LOCAL_LEEWAY), terms @ difference.ravel())

@@ -1,12 +1,14 @@
 """A fault of one ink that begins or ends within a patch, over its whole width. The fit would show it in pieces."""
 
+from collections import Counter
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from acquisition.patch import INKS, Box, Finding, Kind
-from inspector.detectors.comparison.arrays import F, Floats, blurred, floats, shrunk
+from inspector.detectors.comparison.arrays import F, Floats, blurred, floats, halved, shrunk
 from inspector.detectors.comparison.design import Design
 from inspector.detectors.comparison.printing import MARGIN_PX, Printing, inside
 from inspector.detectors.comparison.trial import Trial
@@ -20,8 +22,9 @@ LEAST_STEP_LEVELS = 2.0
 STEP_SHARE = 0.8  # of the profile's variance
 FLASH_LEVELS = 4  # within this, the baseline cannot tell which side of a step is at fault; then the shorter one is
 LEAST_EXCESS = 0.15  # of the difference's energy in the other rows
+GRAIN_GAIN = 1.2  # of its energy under a blur of 1 px, against that in blocks of 4 × 4 px
 REACH_PX = 24
-SHIFT_SHARE = 0.5  # of the excess
+SHIFT_SHARE, LEAST_GAIN = 0.5, 0.1  # that a shift must explain: of the excess, and of the whole energy
 
 
 class _Run(NamedTuple):
@@ -32,8 +35,8 @@ class _Run(NamedTuple):
     share: float  # of its variance, that this step explains
 
 
-def _profiles(planes: Floats) -> Floats:
-    return floats(np.median(shrunk(planes, STEP_PX, planes.shape[2] // LANES, np.inf), axis=2))
+def _profiles(small: Floats) -> Floats:
+    return floats(np.median(shrunk(small, 1, small.shape[2] // LANES, np.inf), axis=2))
 
 
 def _run(profile: Floats, only_higher: bool = False) -> _Run:
@@ -63,7 +66,7 @@ def _finding(trial: Trial, kind: Kind, ink: int, first: int, end: int, contrast:
 
 
 def _drift(trial: Trial, um_per_px: float) -> Finding | None:
-    profiles = _profiles(floats(trial.patch - inside(trial.alignment.predicted)))
+    profiles = _profiles(trial.small - halved(floats(inside(trial.alignment.predicted)), 2))
     ink, cells = int(profiles.var(axis=1).argmax()), profiles.shape[1]
     first, end, inner, outer, share = _run(profiles[ink])
     if share < STEP_SHARE or abs(inner - outer) < LEAST_STEP_LEVELS:
@@ -80,13 +83,15 @@ def _drift(trial: Trial, um_per_px: float) -> Finding | None:
 
 
 def _misregistration(trial: Trial, design: Design, printing: Printing) -> Finding | None:
-    differences = floats([blurred(plane, 1) for plane in trial.patch - trial.alignment.expected])
-    energies = _profiles(np.square(differences))
-    quiet = np.quantile(energies, 0.1, axis=1) + 0.05
-    ink = int((energies.max(axis=1) / quiet).argmax())
-    first, end, inner, outer, _ = _run(np.log(energies[ink] + quiet[ink]), only_higher=True)
-    if inner - outer < LEAST_EXCESS / 2:
+    inks = Counter(named.finding.ink for named in trial.named if named.finding.ink)
+    if not inks:
         return None
+    ink = INKS.index(inks.most_common(1)[0][0])
+    (energy,) = _profiles(np.square(trial.small[ink] - halved(trial.alignment.expected[ink, None], 2)))
+    quiet = np.quantile(energy, 0.1) + 0.05
+    first, end, inner, outer, _ = _run(np.log(energy + quiet), only_higher=True)
+    if inner - outer < np.log1p(LEAST_EXCESS):
+        first, end = 0, len(energy)
     top, rows = first * STEP_PX, (end - first) * STEP_PX
     around = design.sample(trial.pose, rows, trial.whole.width, MARGIN_PX + REACH_PX, [top])
     seen, wanted = (
@@ -100,14 +105,17 @@ def _misregistration(trial: Trial, design: Design, printing: Printing) -> Findin
     shifted = [Box(*at, trial.whole.width, rows).cut(wanted[None])[0] for at in ((REACH_PX, REACH_PX), (x, y))]
     before, after = shrunk(np.square(seen - floats(shifted)), rows, trial.whole.width // LANES, np.inf)[:, 0]
     # Every lane must gain, or one unprinted feature would pass for the place that it was moved from.
-    if (after > before).any() or (before - after).mean() < SHIFT_SHARE * (before.mean() - quiet[ink]):
+    least_gain = max(SHIFT_SHARE * (before.mean() - GRAIN_GAIN * quiet), LEAST_GAIN * before.mean())
+    if (after > before).any() or (before - after).mean() < least_gain:
         return None
     return _finding(trial, "misregistration", ink, first, end)
 
 
 def faulty_stretch(trial: Trial, design: Design, printing: Printing) -> Finding | None:
-    """It only names: ask it of a patch that has findings."""
-    if min(trial.whole.width, trial.whole.height) < 2 * LEAST_ROWS or trial.alignment.zoning.unseen:
+    """It only names, so it takes findings that reach over the width."""
+    boxes = [named.finding.box_px for named in trial.named]
+    if not boxes or reduce(Box.union, boxes).width < trial.whole.width / 4 or trial.alignment.zoning.unseen:
         return None
-    drift = _drift(trial, design.um_per_px)
-    return drift or (_misregistration(trial, design, printing) if len(trial.patch) > 1 else None)
+    if min(trial.whole.width, trial.whole.height) < 2 * LEAST_ROWS:
+        return None
+    return _drift(trial, design.um_per_px) or _misregistration(trial, design, printing)
