@@ -1,6 +1,5 @@
 """Crops to teach the second stage from: good print and synthetic defects, both brought near the threshold."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -12,7 +11,6 @@ from inspector.detectors.cascade import BORDERLINE
 from inspector.detectors.comparison.arrays import F, Floats, blurred, floats
 from inspector.detectors.comparison.crops import crop
 from inspector.detectors.comparison.detector import Comparison
-from inspector.detectors.comparison.naming import name_findings
 from inspector.detectors.comparison.scales import SCALES
 from inspector.detectors.comparison.trial import Trial
 from inspector.recipe.synthetic import PITCH_PX, blot, hair, speck, spot, with_defects
@@ -52,8 +50,7 @@ def _crops(trial: Trial, comparison: Comparison, change: Floats, rounds: int, rn
         factors = floats(factors * (wanted / scores.clip(min=0.1))).clip(max=MOST_FACTOR)
     patch = to_planes(trial.patch + _on_pixels(factors, trial.patch) * change)
     found = trial.surveyed(patch, comparison.limits)
-    named = [] if found.scores is None else name_findings(patch, found, BORDERLINE[0])
-    return [crop(patch, found, finding.box_px) for finding, peak in named if peak < BORDERLINE[1]]
+    return [crop(patch, found, finding.box_px) for finding, peak in trial.pieces(patch, found) if peak < BORDERLINE[1]]
 
 
 def _near_misses(trial: Trial, comparison: Comparison) -> Floats:
@@ -75,7 +72,6 @@ class Crops(NamedTuple):
 
 
 def borderline_crops(comparison: Comparison, trial: Trial, rng: Generator) -> Crops:
-    comparison = replace(comparison, borderline=BORDERLINE)
     hairs, spots = (
         floats(with_defects(trial.patch, rng, streaks=False, shapes=shapes)) - trial.patch
         for shapes in ([hair], [speck, spot, blot])

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from acquisition.errors import InputError
 from acquisition.images import Image
 from inspector.choices import DEFAULT_FALSE_ALARMS, DEFAULT_UM_PER_PX
+from inspector.detectors.cascade import BORDERLINE
 from inspector.detectors.comparison.baseline import Baseline
 from inspector.detectors.comparison.detector import Comparison
 from inspector.detectors.comparison.zones import Zone
@@ -54,7 +55,7 @@ def _with_golden(
 def _from_golden(
     part: ComparisonManifest, lesson: Lesson, sources: Sources, rng: Generator, track: Track
 ) -> tuple[ComparisonManifest, Image, Taught]:
-    mosaic = Mosaic([sources.read_print(file) for file in sources.good], track)
+    mosaic = Mosaic(map(sources.read_print, sources.good), track)
     spare = mosaic.spare
     others = _with_golden(part, mosaic.golden_print(without=spare), lesson, sources)
     held_out = [] if spare is None else [sources.good[spare]]
@@ -74,7 +75,7 @@ def _simulated_prints(comparison: Comparison, rng: Generator) -> list[Located]:
 
 
 def _crops(taught: Taught, rng: Generator, track: Track) -> Crops:
-    comparison, crops = taught.comparison, Crops([], [], [])
+    comparison, crops = replace(taught.comparison, borderline=BORDERLINE), Crops([], [], [])
     patches = evenly(taught.patches, CROP_PATCHES) or _simulated_prints(comparison, rng)
     for patch in track(patches, "Borderline crops"):
         trial = comparison.locate(patch.planes, patch.lock).trial

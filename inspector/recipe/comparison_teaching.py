@@ -124,11 +124,13 @@ def _locate(
     return patches, zoned
 
 
-def _with_tails(comparison: Comparison, printing: Printing, held_out: list[Located], track: Track) -> Comparison:
+def _with_tails(comparison: Comparison, held_out: list[Located], track: Track) -> Comparison:
+    def changed(**settings: object) -> Comparison:
+        return replace(comparison, baseline=comparison.baseline.model_copy(update=settings))
+
     # Edges have a tolerance of their own, and are kept out of the grain's tails.
-    grain_alone = replace(comparison, baseline=Baseline(printing=printing, edge_tolerance=3 * EDGE_TOLERANCE))
-    tails = _fit_tails(grain_alone, held_out, track)
-    return replace(comparison, baseline=Baseline(printing=printing, edge_tolerance=EDGE_TOLERANCE, tails=tails))
+    tails = _fit_tails(changed(edge_tolerance=3 * EDGE_TOLERANCE), held_out, track)
+    return changed(edge_tolerance=EDGE_TOLERANCE, tails=tails)
 
 
 def _checked(taught: Comparison, patches: list[Located], zoned: list[Located]) -> Taught:
@@ -165,7 +167,7 @@ def teach_comparison(untaught: Comparison, sources: Sources, rng: Generator, tra
             comparison.design, (t for t in trials if not t.hidden), comparison.baseline.printing, rng, search
         )
         comparison = replace(comparison, baseline=Baseline(printing=printing))
-    taught = _with_tails(comparison, comparison.baseline.printing, patches[-1], track)
+    taught = _with_tails(comparison, patches[-1], track)
     return _checked(taught, list(chain(*patches)), [patch for _, zoned in located for patch in zoned])
 
 
@@ -180,4 +182,4 @@ def teach_golden(untaught: Comparison, sources: Sources, held_out: list[Path], r
         return Taught(comparison, {}, [], zoned)
     located, _ = _locate(comparison, sources, held_out, rng, track)
     patches = _that_fit(comparison, located)
-    return _checked(_with_tails(comparison, as_it_is, patches, track), patches, zoned)
+    return _checked(_with_tails(comparison, patches, track), patches, zoned)

@@ -1,7 +1,7 @@
 """A golden print: good prints joined into one image, which stands in for the design."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -11,11 +11,16 @@ from acquisition.errors import InputError
 from acquisition.patch import INKS, Box, Planes, to_planes
 from inspector.detectors.comparison.arrays import F, floats, typical_size
 from inspector.progress import Track
-from inspector.recipe.mosaic import Known, Layer, field_between, laid_on, overlays, warped
+from inspector.recipe.bending import Known
+from inspector.recipe.denoising import denoised
+from inspector.recipe.mosaic import Layer, field_between, laid_at, overlays, warped
 
-MOST_PIXELS = 200_000_000  # of all prints together, which are held in memory
+MOST_PRINTS, MOST_PIXELS = 100, 200_000_000  # of all prints together, which are held in memory
 GAP_PX = 256  # between parts that no print links
 SIDEWAYS_PX = 64  # the most that the web may wander in one repeat
+LEAST_SPARE_SHARE = 0.8
+LEAST_REPEAT_PX = 256
+TRIES = 3  # of the likeliest overlays
 CELL_PX = 4  # of what is taught or not
 STREAK_SPREADS, STREAK_LEVELS, STREAK_PIECES = 8, 3, 6
 
@@ -40,9 +45,11 @@ def _grown(prints: Sequence[Layer], track: Track) -> list[_Part]:
     parts: list[_Part] = []
     waiting = list(range(len(prints)))
     for _ in track(range(len(prints)), "Joining the prints"):
-        for place, index in enumerate(waiting if parts else []):
-            if layer := laid_on(prints[index], parts[-1].image):
-                parts[-1] = _Part(layer.under(parts[-1].image), [*parts[-1].members, waiting.pop(place)])
+        places = [(at, index) for index in waiting for at in overlays(prints[index], parts[-1].image)] if parts else []
+        for at, index in sorted(places, reverse=True)[:TRIES]:
+            if layer := laid_at(prints[index], parts[-1].image, at):
+                waiting.remove(index)
+                parts[-1] = _Part(layer.under(parts[-1].image), [*parts[-1].members, index])
                 break
         else:
             parts.append(_Part(prints[waiting[0]], [waiting.pop(0)]))
@@ -52,9 +59,13 @@ def _grown(prints: Sequence[Layer], track: Track) -> list[_Part]:
 def _closed(part: _Part) -> _Part:
     """Cut to one repeat, and bent so that its end meets its start, if it shows the same twice."""
     image = part.image
-    again = [each for each in overlays(image, image, 64) if each.y < image.y and abs(each.x - image.x) <= SIDEWAYS_PX]
+    again = [
+        each
+        for each in overlays(image, image, 64)
+        if each.y < image.y - LEAST_REPEAT_PX and abs(each.x - image.x) <= SIDEWAYS_PX
+    ]
     best = max((each.correlation for each in again), default=0)
-    for _, x, y in sorted((each for each in again if each.correlation > 0.97 * best), key=lambda each: -each.y):
+    for _, x, y in sorted((each for each in again if each.correlation > 0.97 * best), key=lambda each: -each.y)[:TRIES]:
         if (field := field_between(image._replace(x=x, y=y), image)) is None:
             continue
         rows, period = image.box.height, image.y - y
@@ -70,9 +81,8 @@ def _layers(part: _Part, print_: Layer) -> list[Layer]:
     """The print on the part's image: once for each repeat that it reaches into."""
     image, box = part.image, part.image.box
     laps = print_.box.height // box.height + 2 if part.repeats else 1
-    layer = laid_on(
-        print_, image._replace(planes=np.tile(image.planes, (laps, 1)), known=np.tile(image.known, (laps, 1)))
-    )
+    base = image._replace(planes=np.tile(image.planes, (laps, 1)), known=np.tile(image.known, (laps, 1)))
+    layer = next(filter(None, (laid_at(print_, base, at) for at in overlays(print_, base, TRIES))), None)
     if layer is None:
         return []
     moves = [lap * box.height for lap in range(-laps, laps + 1)] if part.repeats else [0]
@@ -139,10 +149,12 @@ def _boxes(unknown: Known) -> list[Box]:
 
 
 class Mosaic:
-    def __init__(self, prints: Sequence[Planes], track: Track) -> None:
-        if sum(planes[0].size for planes in prints) > MOST_PIXELS:
-            raise InputError(f"a golden print is made from at most {MOST_PIXELS:,} px of good prints; give fewer")
-        whole = [Layer(planes, np.ones(planes.shape[1:], bool)) for planes in prints]
+    def __init__(self, prints: Iterable[Planes], track: Track) -> None:
+        whole: list[Layer] = []
+        for planes in prints:
+            whole.append(Layer(planes, np.ones(planes.shape[1:], bool)))
+            if len(whole) > MOST_PRINTS or sum(layer.box.area for layer in whole) > MOST_PIXELS:
+                raise InputError(f"a golden print is made from at most {MOST_PRINTS} prints and {MOST_PIXELS:,} px")
         self._parts = [_closed(part) for part in _grown(whole, track)]
         self._layers: dict[int, list[Layer]] = {}
         members = [(part, index) for part in self._parts for index in part.members]
@@ -152,8 +164,19 @@ class Mosaic:
 
     @property
     def spare(self) -> int | None:
-        """A print that others overlap, so that it can be left out to measure thresholds by."""
-        return next((part.members[-1] for part in self._parts if len(part.members) > 1), None)
+        """The print that others overlap most, so that it can be left out to measure thresholds by."""
+        shares = {}
+        for part in self._parts:
+            counts = np.zeros((1, *part.image.known.shape), np.uint16)
+            layers = [(index, layer) for index in part.members for layer in self._layers[index]]
+            windows = [layer.box.moved(-part.image.x, -part.image.y).cut(counts)[0] for _, layer in layers]
+            for window, (_, layer) in zip(windows, layers, strict=True):
+                window += layer.known
+            for index in part.members:
+                own = [window[layer.known] for window, (i, layer) in zip(windows, layers, strict=True) if i == index]
+                shares[index] = float(np.mean(np.concatenate(own) > 1)) if own else 0
+        best = max(shares, key=shares.__getitem__)
+        return best if shares[best] >= LEAST_SPARE_SHARE else None
 
     def golden_print(self, without: int | None = None) -> GoldenPrint:
         periods = [part.image.box.height for part in self._parts if part.repeats]
@@ -172,4 +195,5 @@ class Mosaic:
         assert golden
         # What is unknown gets the mean tone, so that its edge does not draw the search.
         means = [[[cv2.mean(plane, golden.known.view(np.uint8))[0]]] for plane in golden.planes]
-        return GoldenPrint(np.where(golden.known, golden.planes, to_planes(means)), _boxes(~golden.known), repeats)
+        planes = denoised(np.where(golden.known, golden.planes, to_planes(means)))
+        return GoldenPrint(planes, _boxes(~golden.known), repeats)

@@ -4,22 +4,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from acquisition.patch import Box, Planes, to_planes
-from inspector.detectors.comparison.alignment import align
-from inspector.detectors.comparison.arrays import Doubles, F, Floats, blurred, detail, floats, halved
-from inspector.detectors.comparison.design import Design
-from inspector.detectors.comparison.fit import GAIN, OFFSET
-from inspector.detectors.comparison.printing import Printing
+from inspector.detectors.comparison.arrays import F, Floats, blurred, detail, floats, halved
+from inspector.recipe.bending import REACH_PX, Known, bending
 
 STEP_PX = 4  # of the overviews that are searched
 LEAST_OVERLAP_PX = 96
-LEAST_CORRELATION = 0.6
-TILE_PX, FIELD_STEP_PX = 128, 32
-SAME_PRINTING = Printing(blur_px=0.1)
-
-Known = NDArray[np.bool_]
+LEAST_CORRELATION = 0.25
 
 
 class Layer(NamedTuple):
@@ -91,59 +83,6 @@ def overlays(print_: Layer, base: Layer, most: int = 1) -> list[Overlay]:
     ]
 
 
-def _tile_offsets(print_: Layer, base: Layer) -> tuple[Doubles, Doubles]:
-    """The centres of tiles that both show, and in each every ink's move onto the base, and its excess."""
-    design = Design(base.planes, (1, 1), (1, 1), ("cut", "cut"))
-    shared = print_.box.overlap(base.box)
-    assert shared
-    side = min(TILE_PX, shared.width - 24, shared.height - 24)
-    lefts, tops = (
-        np.linspace(start + 12, end - 12 - side, max(2, (end - start) // side)).astype(int).tolist()
-        for start, end in ((shared.x, shared.right), (shared.y, shared.bottom))
-    )
-    centres, offsets, move = [], [], np.zeros(2)
-    for row, top in enumerate(tops):
-        for left in lefts[:: -1 if row % 2 else 1]:  # to and fro, so that each starts from its neighbour's move
-            around = Box(left - 10, top - 10, side + 20, side + 20)
-            if not (base.within(around).known.all() and print_.within(around).known.all()):
-                continue
-            start = np.array([left - base.x, top - base.y])
-            tile = print_.within(Box(left, top, side, side)).planes
-            found = align(tile, design, SAME_PRINTING, design.pose_at(*(start + move)), rounds=10)
-            if found.settled and np.median(found.fit.terms[:, GAIN]) > -60:
-                middle = np.full(2, (side - 1) / 2)
-                moves = found.pose.matrix @ [*middle, 1] + found.pose.ink_shifts_px - start - middle
-                move = moves.mean(axis=0)
-                centres.append(middle + np.array([left, top]))
-                offsets.append(np.c_[moves, found.fit.terms[:, OFFSET]])
-    return np.array(centres), np.array(offsets)
-
-
-def field_between(print_: Layer, base: Layer) -> Floats | None:
-    """(inks, 3, rows, columns) over the print, coarsely: its x and y move onto the base, and its excess in levels."""
-    centres, offsets = _tile_offsets(print_, base)
-    if len(centres) < 2:
-        return None
-    box, values = print_.box, offsets.reshape(len(offsets), -1)
-    xs, ys = (
-        start + (np.arange(count := max(2, side // FIELD_STEP_PX)) + 0.5) * side / count - 0.5
-        for start, side in ((box.x, box.width), (box.y, box.height))
-    )
-    places, middle = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2), centres.mean(axis=0)
-
-    # A Gaussian process: a plane, which also leads beyond the tiles, and smooth bumps on it.
-    def covariance(one: Doubles, other: Doubles) -> Doubles:
-        squares = np.square(one[:, None, 0] - other[:, 0]) + np.square(one[:, None, 1] - other[:, 1])
-        return np.asarray(100 + (one - middle) @ (other - middle).T / 2000**2 + 0.3 * np.exp(-squares / 2 / 400**2))
-
-    among, doubts = covariance(centres, centres), np.full(len(centres), 0.01)
-    for _ in range(3):  # a tile with a defect in it, or with nothing to hold on to, is doubted more
-        weights = np.linalg.solve(among + np.diag(doubts), values)
-        doubts = 0.01 + np.square((among @ weights - values).reshape(offsets.shape)[..., :2]).max(axis=(1, 2))
-    field = np.concatenate([covariance(part, centres) @ weights for part in np.array_split(places, len(ys))])
-    return floats(field.T.reshape(*offsets.shape[1:], len(ys), len(xs)))
-
-
 def warped(layer: Layer, field: Floats) -> Layer:
     """Each pixel is taken from where `field` says that it came, and loses its excess."""
     rows, columns = layer.known.shape
@@ -159,12 +98,16 @@ def warped(layer: Layer, field: Floats) -> Layer:
     return layer._replace(planes=np.stack(planes), known=known)
 
 
-def laid_on(print_: Layer, base: Layer) -> Layer | None:
-    """The print in the base's place and tones, if they overlap."""
-    for _, x, y in overlays(print_, base):
-        placed = print_._replace(x=x, y=y)
-        if (field := field_between(placed, base)) is not None:
-            whole_x, whole_y = np.rint(field[:, :2].mean(axis=(0, 2, 3))).astype(int).tolist()
-            field[:, :2] -= floats([whole_x, whole_y])[:, None, None]
-            return warped(placed._replace(x=x + whole_x, y=y + whole_y), field)
-    return None
+def field_between(print_: Layer, base: Layer) -> Floats | None:
+    """The field of `bending`, for a print that lies roughly in its place."""
+    there = base.within(Box(print_.x - REACH_PX, print_.y - REACH_PX, *np.add(print_.box[2:], 2 * REACH_PX).tolist()))
+    return bending(print_.planes, print_.known, there.planes, there.known)
+
+
+def laid_at(print_: Layer, base: Layer, at: Overlay) -> Layer | None:
+    """The print in the base's place and tones, if it does show the same there."""
+    if (field := field_between(print_._replace(x=at.x, y=at.y), base)) is None:
+        return None
+    whole_x, whole_y = np.rint(field[:, :2].mean(axis=(0, 2, 3))).astype(int).tolist()
+    field[:, :2] -= floats([whole_x, whole_y])[:, None, None]
+    return warped(print_._replace(x=at.x + whole_x, y=at.y + whole_y), field)

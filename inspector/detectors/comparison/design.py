@@ -47,7 +47,7 @@ class Design:
         self.planes = planes
         self.scale = scale
         self.um_per_px = um_per_px[0]
-        self.edges = edges
+        self.edges, self.golden = edges, "unknown" in edges
         self._repeats = [edge == "repeats" for edge in edges]
         px_per_mm, size_px = 1000 * np.divide(scale, um_per_px), np.array(planes.shape[:0:-1])
         self.size_mm: list[float] = (size_px / px_per_mm).tolist()

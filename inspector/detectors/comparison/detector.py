@@ -10,7 +10,7 @@ import numpy as np
 
 from acquisition.patch import INKS, PATCH_PX, Box, Finding, InkReading, Lock, Planes, Unseen, to_planes
 from inspector.detectors.base import Assessment
-from inspector.detectors.comparison.alignment import align
+from inspector.detectors.comparison.alignment import MOST_ROUNDS, align
 from inspector.detectors.comparison.baseline import Baseline
 from inspector.detectors.comparison.crops import crop
 from inspector.detectors.comparison.design import Design, Pose
@@ -85,14 +85,14 @@ class Comparison:
         design = self.design.sample(Pose.of(lock), rows, columns, MARGIN_PX)
         return to_planes(inside(self.baseline.printing.predict(design)))
 
-    def _try_at(self, patch: Planes, pose: Pose) -> Trial:
-        alignment = align(patch, self.design, self.baseline.printing, pose)
-        return Trial(patch, alignment, self.design, self.limits, self.baseline.taught)
+    def _try_at(self, patch: Planes, pose: Pose, rounds: int = MOST_ROUNDS) -> Trial:
+        alignment = align(patch, self.design, self.baseline.printing, pose, rounds)
+        return Trial(patch, alignment, self.design, self.limits, self.baseline)
 
     def _judged(self, trial: Trial, placed: bool) -> tuple[list[Finding], list[Suspect]]:
         if trial.faults:
             return trial.faults, []
-        if stretch := faulty_stretch(trial, self.design, self.baseline.printing):
+        if stretch := faulty_stretch(trial, self.design):
             return self._around(stretch, trial, placed)
         findings, suspects = [], []
         for finding, peak in trial.named:

@@ -8,6 +8,7 @@ from acquisition.patch import Planes
 from inspector.detectors.comparison.arrays import F, Floats, Indices, invert, kernel, quantile
 
 USUAL_SHARE = 0.02  # of an ink's tones lie beyond each end of its usual ones
+CLIPPED_DOUBT = 2
 
 
 class Filters(NamedTuple):
@@ -16,6 +17,7 @@ class Filters(NamedTuple):
     matrix: Floats  # from the inks' differences to the evidence
     worth: Floats  # how many noise units one level is
     usual: Floats  # the low and the high end of each ink's tones
+    doubt: Floats  # like `worth`, but more where inks are cut off at 0 or 255, as the fit knows them less well
 
 
 @kernel
@@ -25,13 +27,14 @@ def matched_filters(patch: Planes, expected: Floats, noise_levels: Floats, pixel
     seen, wanted = patch.reshape(inks, -1), expected.reshape(inks, -1)
     faults = np.zeros((inks + 1 if inks > 1 else 1, inks))
     residual, levels, usual = np.empty((inks, count), F), np.empty(count, F), np.empty((2, inks), F)
-    precision, heaviest = np.empty((inks, inks)), 0.0
+    precision, clipped, heaviest = np.empty((inks, inks)), np.zeros(inks), 0.0
     for ink in range(inks):
         limit, total = F(4) * noise_levels[ink], F(0)
         for n in range(count):
             levels[n] = wanted[ink, pixels[n]]
             residual[ink, n] = min(max(F(seen[ink, pixels[n]]) - levels[n], -limit), limit)
             total += levels[n]
+            clipped[ink] += seen[ink, pixels[n]] % 255 == 0
         usual[0, ink], usual[1, ink] = quantile(levels, USUAL_SHARE), quantile(levels, 1 - USUAL_SHARE)
         faults[-1, ink] = total / count + 1
         heaviest = max(heaviest, faults[-1, ink])
@@ -45,7 +48,7 @@ def matched_filters(patch: Planes, expected: Floats, noise_levels: Floats, pixel
     for ink in range(inks):
         faults[-1, ink] /= heaviest
         faults[ink, ink] = 1
-    matrix, worth = np.zeros(faults.shape, F), np.zeros(len(faults), F)
+    matrix, worth, doubt = np.zeros(faults.shape, F), np.zeros(len(faults), F), np.zeros(len(faults), F)
     for fault in range(len(faults)):
         for ink in range(inks):
             for other in range(inks):
@@ -54,7 +57,9 @@ def matched_filters(patch: Planes, expected: Floats, noise_levels: Floats, pixel
         worth[fault] = np.sqrt(worth[fault])
         for ink in range(inks):
             matrix[fault, ink] /= worth[fault]
-    return Filters(matrix, worth, usual)
+            doubt[fault] += CLIPPED_DOUBT * abs(matrix[fault, ink]) * (clipped[ink] / count) ** 2
+        doubt[fault] += worth[fault]
+    return Filters(matrix, worth, usual, doubt)
 
 
 @kernel

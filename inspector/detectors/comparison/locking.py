@@ -4,13 +4,14 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from acquisition.patch import Lock, Planes
-from inspector.detectors.comparison.alignment import REACH_PX, jumped
+from inspector.detectors.comparison.alignment import MOST_ROUNDS, REACH_PX, jumped
 from inspector.detectors.comparison.arrays import F, halved
 from inspector.detectors.comparison.design import Design, Pose
 from inspector.detectors.comparison.searching import Overview
 from inspector.detectors.comparison.trial import Trial
 
 CLEAR_LEAD = 1.1  # in misfit, of the best place over the next
+HOPELESS = 2.0  # times its misfit, after one round of alignment
 FAR_BETTER = 0.6  # of the misfit at the hint, to leave one that fits
 
 # "tentative": other places would do as well, as in a flat or periodic design.
@@ -29,13 +30,13 @@ def _at(trial: Trial, sure: bool) -> Located:
 
 
 class Locator:
-    def __init__(self, design: Design, overview: Overview, patch: Planes, try_at: Callable[[Pose], Trial]) -> None:
+    def __init__(self, design: Design, overview: Overview, patch: Planes, try_at: Callable[[Pose, int], Trial]) -> None:
         self._design, self._overview, self._patch, self._try_at = design, overview, patch, try_at
 
     def locate(self, hint: Lock | None) -> Located:
         if hint is None or len(hint.ink_shifts_px) != len(self._patch):
             return self._search()
-        hinted = self._try_at(Pose.of(hint))
+        hinted = self._try_at(Pose.of(hint), MOST_ROUNDS)
         if hinted.hidden:
             found = _at(hinted, hint.sure) if hinted.agreement == "shown" else self._search()
             return found if found.certainty == "sure" else Located(hinted, "tentative", None)
@@ -62,11 +63,16 @@ class Locator:
         """The trial, or a better one with the patch or one of its inks some way off."""
         if (pose := jumped(self._patch, trial.alignment)) is None:
             return trial
-        other = self._try_at(pose)
+        other = self._try_at(pose, MOST_ROUNDS)
         return other if other.fits and (not trial.fits or other.misfit < trial.misfit) else trial
 
     def _search(self) -> Located:
-        trials = [self._try_at(pose) for pose in self._overview.search(halved(self._patch.astype(F), 2))]
+        likeliest, *rivals = self._overview.search(halved(self._patch.astype(F), 2))
+        trials = [first := self._try_at(likeliest, MOST_ROUNDS)]
+        for pose in rivals:
+            glance = self._try_at(pose, 1)
+            if not first.fits or glance.misfit < HOPELESS * first.misfit:
+                trials.append(glance if glance.alignment.settled else self._try_at(glance.pose, MOST_ROUNDS))
         best, *others = sorted(trials, key=lambda trial: (not trial.fits, trial.misfit))
         if not best.hidden and (best.faults or best.rough):
             best = self._nearby(best)

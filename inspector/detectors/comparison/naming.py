@@ -13,7 +13,6 @@ from inspector.detectors.comparison.scales import Survey
 
 JOIN_PX = 5  # each side: pieces this near are one finding
 LOCAL_LEEWAY = np.array([1, 1, 0.15, 0.15])  # px in x and y, and shares of the contrast and of the curvature
-LOCAL_JUMP_PX = 2
 LOCAL_LEAST_LEVELS = 10  # of contrast; with less there is nothing to move
 LOCAL_PX = 128  # a larger finding is not put down to that
 MAX_FINDINGS = 128  # one box stands for any more
@@ -106,23 +105,23 @@ def _describe(residual: Floats, evidence: Floats, region: Mask, score: float) ->
     return Finding(box_px=box, ink=_ink(change), kind=kind, score=score * extent, contrast=round(strongest / 255, 3))
 
 
-def _jumped(seen: Floats, plane: Floats) -> Floats:
+def _jumped(seen: Floats, plane: Floats, reach_px: int) -> Floats:
     """`plane`, moved by whole pixels if that explains most of the difference."""
-    around = np.pad(plane, LOCAL_JUMP_PX, "edge")
+    around = np.pad(plane, reach_px, "edge")
     misfits = cv2.matchTemplate(around, seen, cv2.TM_SQDIFF)
     least, _, (x, y), _ = cv2.minMaxLoc(misfits)
-    clear = least < misfits[LOCAL_JUMP_PX, LOCAL_JUMP_PX] / 2
+    clear = least < misfits[reach_px, reach_px] / 2
     return around[y : y + plane.shape[0], x : x + plane.shape[1]].copy() if clear else plane
 
 
-def _after_local_fit(residual: Floats, expected: Floats, matrix: Floats, region: Mask) -> float:
+def _after_local_fit(residual: Floats, expected: Floats, matrix: Floats, region: Mask, jump_px: int) -> float:
     """The share of the evidence that is left when each ink may lie a little off here, and print a little bolder."""
     left = []
     for seen, wanted in zip(residual + expected, expected, strict=True):
         if np.ptp(wanted) < LOCAL_LEAST_LEVELS:
             left.append(seen - wanted)
             continue
-        plane = _jumped(seen, wanted)
+        plane = _jumped(seen, wanted, jump_px)
         difference = seen - plane
         slopes = [cv2.Sobel(plane, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1))]
         terms = np.reshape([*slopes, plane - np.median(plane), cv2.Laplacian(plane, -1)], (len(LOCAL_LEEWAY), -1))
@@ -135,7 +134,7 @@ def _after_local_fit(residual: Floats, expected: Floats, matrix: Floats, region:
     return min(1.0, after / max(before, 1e-6))
 
 
-def name_findings(patch: Planes, found: Survey, least_score: float) -> list[Named]:
+def name_findings(patch: Planes, found: Survey, least_score: float, jump_px: int) -> list[Named]:
     assert found.scores is not None
     outlined = (found.scores > 0).view(np.uint8)
     tight = Box(*cv2.boundingRect(outlined))
@@ -154,7 +153,9 @@ def name_findings(patch: Planes, found: Survey, least_score: float) -> list[Name
         region = np.asarray(cv2.erode(own, reach[:7, :7], borderType=cv2.BORDER_REPLICATE), np.uint8) | standing_out
         score, residual = float((found.scores[window] * own).max()), patch[window] - expected
         local = max(box.width, box.height) < LOCAL_PX
-        peak = score * _after_local_fit(residual, expected, found.filters.matrix, standing_out) if local else score
+        peak = score * (
+            _after_local_fit(residual, expected, found.filters.matrix, standing_out, jump_px) if local else 1
+        )
         if peak <= least_score:
             continue
         finding = _describe(residual, mixed(found.filters.matrix, residual), region, score)

@@ -127,6 +127,7 @@ def survey(
     if strictness is not None:
         _take_out(evidences[0], 255 * (strictness == 0).view(np.uint8))
         strictest = max(float(strictness.max()), 1)
+    floors = F(limits.least_spread_levels) * filters.doubt
     scores: Floats | None = None
     peak, spreads, maps = F(0), [], []
     for index, (scale, threshold) in enumerate(zip(SCALES, limits.thresholds, strict=True)):
@@ -139,7 +140,7 @@ def survey(
         around = Surroundings(expecteds[index], filters.usual, filters.worth, scale.tall_px <= 2)
         own_strictness = None if strictness is None else _on_the_grid(strictness, sizes)
         sample = _sample(sizes.shape, SPREAD_SAMPLES, own_strictness)
-        spread = learn_spread(sizes, around, sample, limits.most_spreads[index], limits.least_spread_levels)
+        spread = learn_spread(sizes, around, sample, limits.most_spreads[index], floors)
         spreads.append(spread)
 
         # The second stage has no good streaks and bands to learn from, so it is shown none below the threshold.
@@ -164,6 +165,4 @@ def survey(
             _outline(pixels, floats(oddness / threshold), least_score, down, across, scores, taken)
             for still_needed in {later.source for later in SCALES[index + 1 :] if later.source <= index}:
                 _take_out(evidences[still_needed], _on_the_grid(taken, evidences[still_needed]))
-    return Survey(
-        expected, filters, scores, float(peak), spreads, limits.least_spread_levels * float(filters.worth.mean()), maps
-    )
+    return Survey(expected, filters, scores, float(peak), spreads, float(floors.mean()), maps)

@@ -61,9 +61,7 @@ def _dot(one: Floats, other: Floats) -> float:
 
 
 @kernel
-def learn_spread(
-    sizes: Floats, surroundings: Surroundings, pixels: Indices, most: float, least_levels: float
-) -> Spread:
+def learn_spread(sizes: Floats, surroundings: Surroundings, pixels: Indices, most: float, floors: Floats) -> Spread:
     """From a sample of the pixels. A spread over `most` is no grain, and is not believed."""
     faults, count, flat = len(sizes), len(pixels), sizes.reshape(len(sizes), -1)
     causes = _causes(surroundings, pixels)
@@ -86,7 +84,7 @@ def learn_spread(
     for fault in range(faults):
         for n in range(count):
             some[n] = flat[fault, pixels[n]]
-        floor = least_levels * surroundings.worth[fault]
+        floor = floors[fault]
         measured = typical_size(some)
         typical, loudest = max(measured, floor), max(measured, loudest)
         held = min(1.0, max(most, floor) / typical)

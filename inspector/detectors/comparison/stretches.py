@@ -10,7 +10,7 @@ import numpy as np
 from acquisition.patch import INKS, Box, Finding, Kind
 from inspector.detectors.comparison.arrays import F, Floats, blurred, floats, halved, shrunk
 from inspector.detectors.comparison.design import Design
-from inspector.detectors.comparison.printing import MARGIN_PX, Printing, inside
+from inspector.detectors.comparison.printing import MARGIN_PX, inside
 from inspector.detectors.comparison.trial import Trial
 from inspector.detectors.comparison.whole_patch import REGISTER_TOLERANCE_MM
 
@@ -72,17 +72,17 @@ def _drift(trial: Trial, um_per_px: float) -> Finding | None:
     if share < STEP_SHARE or abs(inner - outer) < LEAST_STEP_LEVELS:
         return None
     if (first == 0) != (end == cells):
-        further = abs(inner) - abs(outer) if trial.taught else 0
+        further = abs(inner) - abs(outer) if trial.baseline.taught else 0
         if further < FLASH_LEVELS * (2 * (end - first) / cells - 1):
             (first, end), inner, outer = (end, cells) if first == 0 else (0, first), outer, inner
-    elif trial.taught and abs(outer) - abs(inner) > FLASH_LEVELS:  # a gap between two stretches
+    elif trial.baseline.taught and abs(outer) - abs(inner) > FLASH_LEVELS:  # a gap between two stretches
         first, end, inner, outer = 0, cells, outer, inner
     if (end - first) * STEP_PX * um_per_px < 1000 * DRIFT_MM:
         return None
     return _finding(trial, "drift", ink, first, end, round((inner - outer) / 255, 3))
 
 
-def _misregistration(trial: Trial, design: Design, printing: Printing) -> Finding | None:
+def _misregistration(trial: Trial, design: Design) -> Finding | None:
     inks = Counter(named.finding.ink for named in trial.named if named.finding.ink)
     if not inks:
         return None
@@ -96,7 +96,7 @@ def _misregistration(trial: Trial, design: Design, printing: Printing) -> Findin
     around = design.sample(trial.pose, rows, trial.whole.width, MARGIN_PX + REACH_PX, [top])
     seen, wanted = (
         blurred(floats(trial.patch[ink, top : top + rows]), 1),
-        blurred(inside(printing.predict(around))[ink], 1),
+        blurred(inside(trial.baseline.printing.predict(around))[ink], 1),
     )
     seen, wanted = seen - seen.mean(), wanted - wanted[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX].mean()
     _, _, (x, y), _ = cv2.minMaxLoc(cv2.matchTemplate(wanted, seen, cv2.TM_SQDIFF))
@@ -111,11 +111,14 @@ def _misregistration(trial: Trial, design: Design, printing: Printing) -> Findin
     return _finding(trial, "misregistration", ink, first, end)
 
 
-def faulty_stretch(trial: Trial, design: Design, printing: Printing) -> Finding | None:
+def faulty_stretch(trial: Trial, design: Design) -> Finding | None:
     """It only names, so it takes findings that reach over the width."""
     boxes = [named.finding.box_px for named in trial.named]
-    if not boxes or reduce(Box.union, boxes).width < trial.whole.width / 4 or trial.alignment.zoning.unseen:
+    if not boxes or reduce(Box.union, boxes).width < trial.whole.width / 4:
         return None
-    if min(trial.whole.width, trial.whole.height) < 2 * LEAST_ROWS:
+    if (
+        min(trial.whole.width, trial.whole.height) < 2 * LEAST_ROWS
+        or trial.alignment.zoning.compared_share < 1 - 1 / LANES
+    ):
         return None
-    return _drift(trial, design.um_per_px) or _misregistration(trial, design, printing)
+    return _drift(trial, design.um_per_px) or _misregistration(trial, design)

@@ -7,6 +7,7 @@ from acquisition.patch import Box, Finding, Planes
 from inspector.detectors.comparison.agreement import Agreement, agreement
 from inspector.detectors.comparison.alignment import LEAST_COMPARED_SHARE, Alignment
 from inspector.detectors.comparison.arrays import F, Floats, floats, halved, typical_size
+from inspector.detectors.comparison.baseline import Baseline
 from inspector.detectors.comparison.dashes import with_dashes_joined
 from inspector.detectors.comparison.design import Design
 from inspector.detectors.comparison.lazy import lazy
@@ -17,6 +18,7 @@ from inspector.detectors.comparison.scales import SCALES, Limits, Survey, survey
 from inspector.detectors.comparison.whole_patch import whole_patch_findings
 
 FRINGE_PX = 16
+JUMP_PX, GOLDEN_JUMP_PX = 2, 7  # that a feature may lie off; a golden print shows less of the texture that places it
 ROUGH_SCALE = next(index for index, scale in enumerate(SCALES) if scale.name == "drop")
 ROUGH_SPREADS = 1.3  # times the most that grain has
 ROUGH_SHARE = 0.1  # of the patch stands out
@@ -25,16 +27,16 @@ ROUGH_SHARE = 0.1  # of the patch stands out
 class Trial:
     """Each answer is worked out when it is first asked for."""
 
-    def __init__(self, patch: Planes, alignment: Alignment, design: Design, limits: Limits, taught: bool) -> None:
+    def __init__(self, patch: Planes, alignment: Alignment, design: Design, limits: Limits, baseline: Baseline) -> None:
         self.patch, self.alignment, self.pose = patch, alignment, alignment.pose
         self.whole = Box(0, 0, patch.shape[2], patch.shape[1])
         self.hidden = alignment.zoning.compared_share < LEAST_COMPARED_SHARE
-        self._design, self._limits, self.taught = design, limits, taught
+        self._design, self._limits, self.baseline = design, limits, baseline
 
     @lazy
     def faults(self) -> list[Finding]:
         """Of the whole patch."""
-        return whole_patch_findings(self.alignment, self.whole, self.taught, self._design.um_per_px)
+        return whole_patch_findings(self.alignment, self.whole, self.baseline.taught, self._design)
 
     @lazy
     def survey(self) -> Survey:
@@ -51,9 +53,11 @@ class Trial:
 
     @lazy
     def named(self) -> list[Named]:
-        if self.survey.scores is None:
-            return []
-        return with_dashes_joined(name_findings(self.patch, self.survey, self._limits.least_score))
+        return with_dashes_joined(self.pieces(self.patch, self.survey))
+
+    def pieces(self, patch: Planes, found: Survey) -> list[Named]:
+        jump_px = GOLDEN_JUMP_PX if self._design.golden else JUMP_PX
+        return [] if found.scores is None else name_findings(patch, found, self._limits.least_score, jump_px)
 
     @lazy
     def rough(self) -> bool:

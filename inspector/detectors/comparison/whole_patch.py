@@ -5,7 +5,8 @@ import numpy as np
 from acquisition.patch import INKS, Box, Finding, Kind
 from inspector.detectors.comparison.alignment import Alignment
 from inspector.detectors.comparison.arrays import Doubles
-from inspector.detectors.comparison.fit import GAIN, OFFSET, SHARPNESS, SHIFT_X, TILT_X, TILT_Y, Fit
+from inspector.detectors.comparison.design import Design
+from inspector.detectors.comparison.fit import GAIN, OFFSET, SHARPNESS, SHIFT_X, TILT_X, TILT_Y, TONE_END_LEVELS, Fit
 
 # Against the taught baseline. Flashes move the level of a plane but not its contrast; the ink moves both.
 LEVEL_TOLERANCE = 14
@@ -21,10 +22,13 @@ SURE_ERRORS = 4
 BLUR_TOLERANCE, UNTAUGHT_BLUR_TOLERANCE = 0.45, 0.9
 
 
-def _drift_scores(fit: Fit, taught: bool) -> Doubles:
+def _drift_scores(fit: Fit, taught: bool, golden: bool) -> Doubles:
     offsets, levels = fit.terms[:, OFFSET], fit.tones[1].clip(min=0)
     tilts = np.abs(fit.terms[:, [TILT_X, TILT_Y]]).sum(axis=1)
     gains, doubt = fit.terms[:, GAIN] / 100, SURE_ERRORS * fit.errors[:, GAIN] / 100
+    if golden:  # its faint texture is partly grain, and partly lost with the grain
+        contrasts = (fit.tones[2] - fit.tones[0] - 2 * TONE_END_LEVELS) / 5
+        doubt = doubt + 0.5 * np.square(fit.noise_levels / contrasts.clip(min=0.1))
     # A strong flash pushes a light ink below 0, where its contrast is cut off.
     unclipped = GAIN_TOLERANCE if taught else 1 - UNTAUGHT_LEAST_SHARE
     gain_tolerance = unclipped + (CLIPPED_GAIN_TOLERANCE - unclipped) * fit.clipped
@@ -51,10 +55,10 @@ def _register_scores(alignment: Alignment, um_per_px: float) -> Doubles:
     )
 
 
-def whole_patch_findings(alignment: Alignment, box: Box, taught: bool, um_per_px: float) -> list[Finding]:
+def whole_patch_findings(alignment: Alignment, box: Box, taught: bool, design: Design) -> list[Finding]:
     checks: dict[Kind, Doubles] = {
-        "drift": _drift_scores(alignment.fit, taught),
-        "misregistration": _register_scores(alignment, um_per_px),
+        "drift": _drift_scores(alignment.fit, taught, design.golden),
+        "misregistration": _register_scores(alignment, design.um_per_px),
     }
     findings = []
     for kind, scores in checks.items():
