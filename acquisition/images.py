@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 import cv2
 import numpy as np
@@ -157,7 +157,12 @@ def _decode(file: Pillow.Image, path: Path) -> Image:
     return Image(separate_rgb(np.asarray(file.convert("RGB"))), "RGB", um_per_px)
 
 
+def write_tiff(file: Path | BinaryIO, planes: Planes, um_per_px: Pixel) -> None:
+    """CMYK, or grey for one ink."""
+    pixels, photometric = (planes[0], "miniswhite") if len(planes) == 1 else (np.moveaxis(planes, 0, 2), "separated")
+    dpi_x, dpi_y = (UM_PER_INCH / um for um in um_per_px)
+    tifffile.imwrite(file, pixels, photometric=photometric, resolution=(dpi_x, dpi_y), resolutionunit="inch")
+
+
 def write_cmyk(path: Path, planes: Planes, um_per_px: float) -> None:
-    dpi = UM_PER_INCH / um_per_px
-    pixels = np.moveaxis(planes, 0, 2)
-    tifffile.imwrite(path, pixels, photometric="separated", resolution=(dpi, dpi), resolutionunit="inch")
+    write_tiff(path, planes, (um_per_px, um_per_px))

@@ -5,6 +5,7 @@ import os
 from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 
 from acquisition.errors import naming_the_file
 from acquisition.images import Image, Mode
-from acquisition.patch import INKS, PATCH_PX, Box, Planes, to_planes
+from acquisition.patch import INKS, PATCH_PX, Box, Planes, Unseen, to_planes
 from inspector.inspection import Result
 from inspector.line.merging import Defect
 
@@ -29,6 +30,7 @@ _OVERVIEW_PX = 480
 _PANEL_PX = 336  # a crop is enlarged by whole steps up to this side
 _CONTEXT_PX = 20
 _MARK_BGR = (220, 70, 0)
+_UNINSPECTED_BGR = (74, 216, 255)
 
 Views = Callable[[Box], Planes]  # what the design should look like in a box of the image
 Pixels = NDArray[np.uint8]  # rows and columns, of grey or of BGR
@@ -64,7 +66,7 @@ class Report:
     def add(self, result: Result, image: Image | None, views: Views | None) -> None:
         """`image` is None if it could not be read, and `views` for a recipe without a design."""
         defects = sorted(result.defects, key=lambda defect: -defect.score)
-        overview = _overview(image, defects) if image and self._overview_bytes < OVERVIEW_BYTES else None
+        overview = _overview(image, defects, result.unseen) if image and self._overview_bytes < OVERVIEW_BYTES else None
         self._overview_bytes += len(overview or "")
         self._entries.append(_Entry(replace(result, defects=defects), overview, {}))
         if image is None:
@@ -113,12 +115,20 @@ def _rendered(planes: Planes, mode: Mode) -> Pixels:
     return np.ascontiguousarray(np.moveaxis(to_planes(light), 0, 2))
 
 
-def _overview(image: Image, defects: list[Defect]) -> str:
+def _hatch(pixels: Pixels, parts: list[Unseen], scale: float) -> None:
+    stripes = np.indices(pixels.shape[:2]).sum(axis=0) % 8 < 4
+    for box in (part.box_px for part in parts):
+        where = np.s_[int(box.y * scale) : ceil(box.bottom * scale), int(box.x * scale) : ceil(box.right * scale)]
+        pixels[where] = np.where(stripes[where][..., None], _UNINSPECTED_BGR, 0)
+
+
+def _overview(image: Image, defects: list[Defect], unseen: list[Unseen]) -> str:
     _, rows, columns = image.planes.shape
     scale = min(_OVERVIEW_PX / max(rows, columns), 1)
     size = max(round(columns * scale), 1), max(round(rows * scale), 1)
     small = np.stack([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in image.planes])
     pixels = _rendered(small, image.mode)
+    _hatch(pixels, unseen, scale)
     for number, box in enumerate((defect.box_px for defect in defects), 1):
         left, top = round(box.x * scale) - 4, round(box.y * scale) - 4
         right, bottom = round(box.right * scale) + 4, round(box.bottom * scale) + 4

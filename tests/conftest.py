@@ -46,11 +46,28 @@ def backbone():
     return find_backbone(None, None)
 
 
-@pytest.fixture(scope="session")
-def demo(inspector, tmp_path_factory):
-    """One short run of the whole demo. Its recipe and good prints serve other tests too."""
-    folder = tmp_path_factory.mktemp("demo") / "kept"
+def run_demo(inspector, folder, *options):
     summary = folder.with_name("summary.json")
-    run = inspector("demo", "--method", "texture", "--seconds", 25, "--summary", summary, "--keep", folder)
+    run = inspector("demo", *options, "--summary", summary, "--keep", folder)
     assert run.returncode == 0, run.stderr
     return SimpleNamespace(run=run, folder=folder, recipe=folder / "recipe", summary=json.loads(summary.read_text()))
+
+
+@pytest.fixture(scope="session")
+def demo(inspector, tmp_path_factory):
+    """One short run of the demo with the texture method. Its recipe and good prints serve other tests too."""
+    return run_demo(inspector, tmp_path_factory.mktemp("demo") / "kept", "--method", "texture", "--seconds", 25)
+
+
+@pytest.fixture(scope="session")
+def default_demo(inspector, tmp_path_factory):
+    return run_demo(inspector, tmp_path_factory.mktemp("default_demo") / "kept", "--seconds", 10)
+
+
+@pytest.fixture(scope="session")
+def job(default_demo):
+    """A folder with `design.tif`, `good` prints, the default `recipe`, and one `untaught` by prints."""
+    from inspector.recipe.teaching import Lesson, teach
+
+    teach(Lesson(design=default_demo.folder / "design.tif", comparison_only=True), default_demo.folder / "untaught")
+    return default_demo.folder

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from acquisition.errors import InputError
-from acquisition.images import Image
+from acquisition.images import Image, write_tiff
 from inspector.choices import DEFAULT_FALSE_ALARMS, DEFAULT_UM_PER_PX
 from inspector.detectors.cascade import BORDERLINE
 from inspector.detectors.comparison.baseline import Baseline
@@ -26,6 +26,8 @@ from inspector.recipe.sources import Sources, evenly
 from inspector.recipe.variance import printed
 from inspector.recipe.zones_file import read_zones
 
+GOLDEN_FILE = "golden.tif"  # for the user to look at, and to measure zones on
+MENDED_TOLERANCE = 2
 CROP_PATCHES = 12
 LEAST_CROPS, MOST_CROPS = 100, 400  # of each class
 
@@ -45,6 +47,7 @@ def _with_golden(
     pixel = sources.optics.um_per_px
     mm_per_px = 2 * [um / 1000 for um in pixel or (DEFAULT_UM_PER_PX, DEFAULT_UM_PER_PX)]
     gaps = [Zone(box_mm=np.multiply(box, mm_per_px).tolist(), treatment="not_taught") for box in golden.not_taught]
+    gaps += [Zone(box_mm=np.multiply(box, mm_per_px).tolist(), tolerance=MENDED_TOLERANCE) for box in golden.mended]
     part = part.model_copy(
         update={"design_um_per_px": pixel, "golden": GoldenManifest(repeats=golden.repeats, gaps=gaps)}
     )
@@ -140,6 +143,15 @@ def _later_stages(
     return parts
 
 
+def _design_files(design: Image, part: ComparisonManifest) -> dict[str, bytes]:
+    files = {DESIGN_FILE: io.BytesIO()}
+    np.save(files[DESIGN_FILE], design.planes, allow_pickle=False)
+    if part.golden:
+        files[GOLDEN_FILE] = io.BytesIO()
+        write_tiff(files[GOLDEN_FILE], design.planes, design.um_per_px or (DEFAULT_UM_PER_PX, DEFAULT_UM_PER_PX))
+    return {name: file.getvalue() for name, file in files.items()}
+
+
 def cascade_parts(lesson: Lesson, sources: Sources, rng: Generator, track: Track) -> Parts:
     part = ComparisonManifest(
         design_um_per_px=sources.design.um_per_px if sources.design else None,
@@ -153,6 +165,4 @@ def cascade_parts(lesson: Lesson, sources: Sources, rng: Generator, track: Track
         design, part = sources.design, _with_zones(part, sources.design, lesson, sources)
         taught = teach_comparison(make_comparison(part, design, sources.optics.um_per_px), sources, rng, track)
     part = part.model_copy(update={"baseline": taught.comparison.baseline, "visibility": taught.visibility})
-    file = io.BytesIO()
-    np.save(file, design.planes, allow_pickle=False)
-    return _later_stages(lesson, sources, taught, Parts({DESIGN_FILE: file.getvalue()}, comparison=part), rng, track)
+    return _later_stages(lesson, sources, taught, Parts(_design_files(design, part), comparison=part), rng, track)

@@ -15,6 +15,7 @@ GRAIN_PX = 0.7  # the camera blurs it too
 MEDIAN_TO_MEAN = 1.3
 DOUBT = 2.5  # in so small a window, grain alone may have this many times its usual energy
 WIDER = 4  # a window this much wider measures faint, even texture
+LINE_PX, LINE_DOUBT = 4.0, 2.0  # the blur along a faint line, and its doubt
 
 
 def _bands(plane: Floats) -> tuple[list[Floats], Floats]:
@@ -28,6 +29,13 @@ def _grain(finest_energy: Floats) -> Floats:
     down, across = max(1, rows // BLOCK_PX), max(1, columns // BLOCK_PX)
     some = cv2.resize(finest_energy, (12 * across, 12 * down), interpolation=cv2.INTER_NEAREST)
     return floats(cv2.resize(np.median(some.reshape(down, 12, across, 12), axis=(1, 3)), (columns, rows)))
+
+
+def _faint_lines(removed: Floats) -> Floats:
+    """Those along the rows. A round window drowns them in grain, but the comparison would miss them."""
+    along = floats(cv2.GaussianBlur(removed, (0, 1), LINE_PX))
+    energy = floats(cv2.GaussianBlur(np.square(along), (0, 0), 2 * LINE_PX, sigmaY=1)) + 1e-6
+    return floats(along * (1 - LINE_DOUBT * _grain(energy) / energy).clip(min=0))
 
 
 def denoised(planes: Planes) -> Planes:
@@ -44,5 +52,7 @@ def denoised(planes: Planes) -> Planes:
             # Held down, or a sharp feature would keep the grain around it.
             even = cv2.blur(np.minimum(energy, 2 * DOUBT * share * grain), (round(3 * WIDER * window),) * 2)
             rest += band * (1 - share * grain / np.maximum(energy / DOUBT, even)).clip(min=0)
+        rest += _faint_lines(floats(plane.T - rest.T)).T
+        rest += _faint_lines(plane - rest)
         result.append(to_planes(rest))
     return np.stack(result)

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 class GoldenPrint(NamedTuple):
     planes: Planes
     not_taught: list[Box]
+    mended: list[Box]  # where a dead nozzle hid the design, which is guessed there
     repeats: bool  # the prints showed a whole repeat
 
 
@@ -103,12 +104,12 @@ def _median(layers: Sequence[Layer], box: Box) -> Layer:
     return Layer(np.concatenate([planes for planes, _ in strips], axis=1), np.concatenate([k for _, k in strips]))
 
 
-def _without_dead_nozzles(layer: Layer) -> Layer:
+def _without_dead_nozzles(layer: Layer) -> tuple[Layer, list[int]]:
     """A thin gap in one ink, all along the web, would otherwise be taught as part of the design."""
     planes, rows = floats(layer.planes), layer.box.height
     if rows < 64 * STREAK_PIECES:
-        return layer
-    gaps = []
+        return layer, []
+    gaps, columns = [], []
     for plane in planes:
         means = floats([piece.mean(axis=0) for piece in np.array_split(plane, STREAK_PIECES)])
         beside = np.median([np.roll(means, step, axis=1) for step in (-5, -4, -3, 3, 4, 5)], axis=0)
@@ -126,7 +127,8 @@ def _without_dead_nozzles(layer: Layer) -> Layer:
             beside = planes[ink, :, x - 3, None] * (1 - share) + planes[ink, :, x + 3, None] * share
             gap = cv2.blur(beside - planes[ink, :, x - 3 : x + 4], (1, 65))
             planes[ink, :, x - 3 : x + 4] += gap
-    return layer._replace(planes=to_planes(planes))
+            columns.append(int(x))
+    return layer._replace(planes=to_planes(planes)), columns
 
 
 def _boxes(unknown: Known) -> list[Box]:
@@ -184,16 +186,19 @@ class Mosaic:
         # Parts of one web have one repeat, apart from the paper's stretch.
         repeats = bool(periods) and min(periods) > 0.995 * rows
         golden: Layer | None = None
+        mended: list[Box] = []
         for part in self._parts:
             layers = [layer for index in part.members if index != without for layer in self._layers[index]]
-            image = _without_dead_nozzles(_median(layers or [part.image], part.image.box))
+            image, columns = _without_dead_nozzles(_median(layers or [part.image], part.image.box))
             if repeats and part.repeats:
                 size = image.box.width, rows
                 planes = np.stack([cv2.resize(plane, size, interpolation=cv2.INTER_CUBIC) for plane in image.planes])
                 image = Layer(planes, cv2.resize(255 * image.known.view(np.uint8), size) == 255)
-            golden = image._replace(x=golden.box.right + GAP_PX).under(golden) if golden else image
+            left = golden.box.right + GAP_PX if golden else 0
+            mended += [Box(left + x - 4, 0, 9, image.box.height) for x in columns]
+            golden = image._replace(x=left).under(golden) if golden else image
         assert golden
         # What is unknown gets the mean tone, so that its edge does not draw the search.
         means = [[[cv2.mean(plane, golden.known.view(np.uint8))[0]]] for plane in golden.planes]
         planes = denoised(np.where(golden.known, golden.planes, to_planes(means)))
-        return GoldenPrint(planes, _boxes(~golden.known), repeats)
+        return GoldenPrint(planes, _boxes(~golden.known), mended, repeats)

@@ -52,7 +52,7 @@ class SecondStageManifest(Model):
 
 class GoldenManifest(Model):
     repeats: bool  # the prints showed a whole repeat
-    gaps: list[Zone]  # that no print showed
+    gaps: list[Zone]  # that no print showed, or only with a dead nozzle
 
 
 class ComparisonManifest(Model):

@@ -79,6 +79,6 @@ def with_defects(planes: Planes, rng: Generator, streaks: bool, shapes: Sequence
         for top, left in np.ndindex(rows // PITCH_PX, columns // PITCH_PX):
             square = result[:, top * PITCH_PX : (top + 1) * PITCH_PX, left * PITCH_PX : (left + 1) * PITCH_PX]
             canvas = np.zeros((PITCH_PX, PITCH_PX), np.uint8)
-            blur_px = shapes[rng.integers(len(shapes))](canvas, rng)
+            blur_px = shapes[int(rng.integers(len(shapes)))](canvas, rng)
             square += _blend(square, canvas, blur_px, rng)
     return to_planes(result)

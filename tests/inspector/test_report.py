@@ -9,7 +9,7 @@ from PIL import Image as Pillow
 
 from acquisition.errors import InputError
 from acquisition.images import Image, separate_rgb
-from acquisition.patch import Box
+from acquisition.patch import Box, Unseen
 from inspector import report as module
 from inspector.inspection import Result
 from inspector.line.merging import Defect
@@ -152,3 +152,12 @@ def test_a_path_that_cannot_be_written_is_named_and_leaves_nothing(tmp_path, nam
     with pytest.raises(InputError, match=name):
         Report("").write(tmp_path / name)
     assert [path.name for path in tmp_path.rglob("*")] == ["folder"]
+
+
+def test_the_overview_stripes_what_was_not_inspected(tmp_path):
+    report, masked = Report(""), Unseen(box_px=Box(0, 0, 100, 200), cause="masked")
+    report.add(Result("part.tif", 0.4, cause="33 % is masked", unseen=[masked]), paper(), blank)
+    page = Page(report, tmp_path)
+    (overview,) = page.pictures("Overview")
+    assert overview[:, :96].mean() < 128 < 240 < overview[:, 112:].min()
+    assert "stripes were not inspected" in page.text

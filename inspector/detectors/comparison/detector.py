@@ -24,6 +24,7 @@ from inspector.detectors.comparison.whole_patch import out_of_focus
 from inspector.detectors.comparison.zones import FAR_PX
 
 WRONG_DESIGN_SCORE = 100.0
+LEAST_TELLING_SHARE = 0.9
 
 
 class Suspect(NamedTuple):
@@ -62,7 +63,10 @@ class Comparison:
     def compare(self, planes: Planes, hint: Lock | None) -> Compared:
         trial, certainty, lock = self.locate(planes, hint)
         unseen = trial.alignment.zoning.unseen
-        if certainty == "wrong" and not (hint is None and self._may_be_hidden):
+        lost = hint is None and self._may_be_hidden
+        if lost and trial.faults and trial.alignment.zoning.compared_share < LEAST_TELLING_SHARE:
+            certainty, lock = "wrong", None  # it only resembles the little that is compared there
+        if certainty == "wrong" and not lost:
             wrong = Finding(box_px=trial.whole, ink=None, kind="wrong_design", score=WRONG_DESIGN_SCORE)
             return Compared(Assessment(WRONG_DESIGN_SCORE, [wrong]))
         if certainty in ("wrong", "torn"):

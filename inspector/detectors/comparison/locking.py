@@ -47,8 +47,9 @@ class Locator:
             return _at(hinted, hint.sure)
 
         found = self._search()
+        better = FAR_BETTER if self._apart(found.trial, hinted) else 1
         if found.certainty == "sure" and (
-            not (hinted.fits and hint.sure) or found.trial.misfit < FAR_BETTER * hinted.misfit
+            not (hinted.fits and hint.sure) or found.trial.misfit < better * hinted.misfit
         ):
             return found
         # A sure lock is given up only for another. Else a feature that was not printed would pass for background.
@@ -58,6 +59,9 @@ class Locator:
             if found.trial.flawless:
                 return Located(hinted, "torn", None)
         return _at(hinted, hint.sure) if hinted.fits else Located(hinted, "wrong", None)
+
+    def _apart(self, one: Trial, other: Trial) -> bool:
+        return self._design.apart_px(one.pose, other.pose) > REACH_PX / 2
 
     def _nearby(self, trial: Trial) -> Trial:
         """The trial, or a better one with the patch or one of its inks some way off."""
@@ -79,9 +83,7 @@ class Locator:
         if not best.fits:
             return Located(best, "wrong", None)
         rivalled = any(
-            other.fits
-            and other.misfit <= CLEAR_LEAD * best.misfit + 0.01
-            and self._design.apart_px(other.pose, best.pose) > REACH_PX / 2
+            other.fits and other.misfit <= CLEAR_LEAD * best.misfit + 0.01 and self._apart(other, best)
             for other in others
         )
         return _at(best, best.agreement == "shown" and not rivalled)

@@ -18,8 +18,8 @@ UNTAUGHT_LEAST_SHARE, UNTAUGHT_MOST_SHARE = 0.3, 1.8
 UNTAUGHT_LEVEL_TOLERANCE = 30
 REGISTER_TOLERANCE_MM = 0.12
 SURE_ERRORS = 4
-# Half the variance, in px², of the blur that a patch has beyond the baseline's.
-BLUR_TOLERANCE, UNTAUGHT_BLUR_TOLERANCE = 0.45, 0.9
+# About half the variance, in px², of the blur that a patch has beyond the baseline's. Any blur gives less than 1.
+BLUR_TOLERANCE, UNTAUGHT_BLUR_TOLERANCE = 0.45, 0.55
 
 
 def _drift_scores(fit: Fit, taught: bool, golden: bool) -> Doubles:
@@ -70,8 +70,12 @@ def whole_patch_findings(alignment: Alignment, box: Box, taught: bool, design: D
     return findings
 
 
+def _blur(fit: Fit) -> float:
+    precisions, gains = fit.errors[:, SHARPNESS] ** -2, (1 + fit.terms[:, GAIN] / 100).clip(0.5, 2)
+    mean = precisions @ (fit.terms[:, SHARPNESS] / gains) / precisions.sum()
+    return float(mean - SURE_ERRORS * precisions.sum() ** -0.5)
+
+
 def out_of_focus(fit: Fit, taught: bool) -> bool:
     """The fit would take up the blur, and small defects be lost in it. Only the design's own detail can show it."""
-    precisions = fit.errors[:, SHARPNESS] ** -2
-    blur = precisions @ fit.terms[:, SHARPNESS] / precisions.sum() - SURE_ERRORS * precisions.sum() ** -0.5
-    return bool(blur > (BLUR_TOLERANCE if taught else UNTAUGHT_BLUR_TOLERANCE))
+    return _blur(fit) > (BLUR_TOLERANCE if taught else UNTAUGHT_BLUR_TOLERANCE)

@@ -259,3 +259,14 @@ def test_an_unusable_truth_log_is_named(small_press, tmp_path):
     (tmp_path / "notes.txt").write_text("no defects\n")
     with pytest.raises(InputError, match="not a truth log"):
         read_truth(tmp_path / "notes.txt")
+
+
+def test_a_turtle_with_a_strength_is_a_faint_hair(small_press, tint):
+    rig = {"only": {}, "design": tint(60, 60, 60, 60)}
+    turtle = {"kind": "turtle", "x_mm": 5, "y_mm": 3, "size_mm": 2, "ink": "M"}
+    solid, faint = (
+        change(small_press(**rig, defects={"placed": [turtle | severity]}), small_press(**rig), "M", 0)[0]
+        for severity in ({}, {"strength": 1.5})
+    )
+    assert changed_box(faint, 0) == pytest.approx(changed_box(solid, 0), abs=1)
+    assert solid.min() / 2 < faint.min() < 0

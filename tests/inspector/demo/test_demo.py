@@ -1,5 +1,3 @@
-import json
-
 from acquisition.patch import Box
 from acquisition.simulator.truth import TrueDefect
 from inspector.demo.scoring import tally
@@ -22,9 +20,8 @@ def test_a_loose_box_is_a_false_alarm_and_a_defect_beyond_the_end_is_not_injecte
     assert tally(reports, [seen, loose, beyond], 400, 1) == ([seen, loose], [loose], [reports[1]])
 
 
-def test_the_default_demo_runs_the_cascade_on_a_live_line(inspector, tmp_path):
-    run = inspector("demo", "--seconds", 12, "--summary", tmp_path / "summary.json")
-    assert run.returncode == 0, run.stderr
-    summary = json.loads((tmp_path / "summary.json").read_text())
+def test_the_default_demo_runs_the_cascade_on_a_live_line(default_demo):
+    summary = default_demo.summary
     assert (summary["method"], summary["patches_uninspected"], summary["false_alarms"]) == ("cascade", 0, 0)
     assert summary["defects_found"] == summary["defects_injected"] >= 2
+    assert summary["backbone"]

@@ -1,46 +1,19 @@
 """The cascade on prints from the virtual press, through files."""
 
-from itertools import count
-
 import cv2
 import numpy as np
 import pytest
 from PIL import Image as Pillow
 
-from acquisition.commissioning import save_prints
 from acquisition.errors import InputError
-from acquisition.images import DESIGN_UM_PER_PX, Image, read_image, write_cmyk
-from acquisition.patch import Box, to_planes
+from acquisition.images import DESIGN_UM_PER_PX, read_image, write_cmyk
+from acquisition.patch import Box, Finding, to_planes
 from acquisition.simulator.decor import wood_decor
-from acquisition.simulator.press import Press
-from acquisition.simulator.settings import PressSettings
-from inspector.demo.preparation import commission, flat_fielded_rig, write_toml
 from inspector.demo.scoring import locates
+from inspector.detectors.comparison.dashes import with_dashes_joined
+from inspector.detectors.comparison.naming import Named
 from inspector.inspection import Inspector
-from inspector.progress import silently
-from inspector.recipe.teaching import Lesson, teach
-
-NUMBERS = count()
-
-
-@pytest.fixture(scope="module")
-def job(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("job")
-    commission(folder, {}, Lesson(), silently)
-    teach(Lesson(design=folder / "design.tif"), folder / "untaught")
-    return folder
-
-
-def printed(job, captures=1, placed=(), seed=5):
-    """The files of one camera's captures, and the truth."""
-    folder = job / f"prints{next(NUMBERS)}"
-    press = {"design": str(job / "design.tif"), "cameras": 1, "seed": seed, "defects": {"placed": list(placed)}}
-    rig = flat_fielded_rig(write_toml(job / "trial.toml", press), triggered=False)
-    return save_prints(rig, "camera0", folder, captures), Press(PressSettings(**press)).defects_between(0, 1000)
-
-
-def inspected(recipe, files):
-    return [each.result for each in Inspector(recipe).inspect_paths(files)]
+from tests.print_kit import first_patch, inspected, judged, printed, taught
 
 
 @pytest.mark.parametrize("recipe", ["recipe", "untaught"])
@@ -84,18 +57,43 @@ def test_an_ink_out_of_register_is_named(job):
     assert (defect.kind, defect.ink) == ("misregistration", "C")
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [{"kind": "drift", "strength": 0.7}, {"kind": "misregistration", "shift_mm": [0.3, -0.3]}],
+    ids=lambda fault: fault["kind"],
+)
+def test_a_fault_that_begins_and_ends_within_a_patch_is_named_and_hides_nothing_beside_it(job, fault):
+    stretch, drop = {"ink": "M", "y_mm": 8, "size_mm": 8} | fault, {"kind": "drop", "ink": "C", "x_mm": 9, "y_mm": 18}
+    defects = inspected(job / "recipe", printed(job, 1, [stretch, drop])[0])[0].defects
+    assert sorted((defect.kind, defect.ink) for defect in defects) == [(fault["kind"], "M"), ("spot", "C")]
+
+
+def test_dashes_in_one_column_are_one_dead_nozzle():
+    boxes = [Box(50, 0, 2, 20), Box(50, 90, 2, 30), Box(51, 200, 2, 10), Box(90, 50, 2, 20)]
+    pieces = [Named(Finding(box_px=box, ink="M", kind="line", score=2, contrast=-0.4), 2) for box in boxes]
+    joined = [(each.finding.kind, each.finding.box_px) for each in with_dashes_joined(pieces)]
+    assert joined == [("nozzle", Box(50, 0, 3, 210)), ("line", boxes[3])]
+    assert with_dashes_joined(pieces[1:]) == pieces[1:]
+
+
+@pytest.mark.parametrize("recipe", ["recipe", "untaught"])
+def test_print_out_of_focus_is_uninspected(job, recipe):
+    (result,) = inspected(job / recipe, printed(job, variance={"blur_px": 3})[0])
+    assert (result.verdict, result.cause) == ("uninspected", "100 % is out of focus")
+
+
 def test_a_nozzle_that_is_dead_in_every_teaching_print_is_still_a_defect(job, caplog):
     dead = {"kind": "nozzle", "ink": "M", "x_mm": 10, "y_mm": 500, "size_mm": 1000}
-    teach(Lesson(design=job / "design.tif", good=printed(job, 6, [dead], seed=1)[0][0].parent), job / "spoiled")
+    spoiled = taught(job, good=printed(job, 4, [dead], seed=1)[0][0].parent)
     assert "has a defect (nozzle, ink M)" in caplog.text
-    (defect,) = inspected(job / "spoiled", printed(job, 1, [dead])[0])[0].defects
+    (defect,) = inspected(spoiled, printed(job, 1, [dead])[0])[0].defects
     assert (defect.kind, defect.ink) == ("nozzle", "M")
 
 
 @pytest.mark.parametrize("recipe", ["recipe", "untaught"])
 @pytest.mark.parametrize("spoil", ["mirrored", "blank", "flat", "noise", "C", "M", "Y"])
 def test_another_design_or_a_missing_ink_is_never_good(job, recipe, spoil):
-    planes = read_image(next((job / "good").iterdir())).planes[:, :512, :512].copy()
+    planes = first_patch(min((job / "good").iterdir()))
     if spoil == "mirrored":
         planes = planes[:, :, ::-1]
     elif spoil in "CMY":
@@ -104,7 +102,7 @@ def test_another_design_or_a_missing_ink_is_never_good(job, recipe, spoil):
         spread = 5 * (spoil == "noise")
         means = planes.mean(axis=(1, 2), keepdims=True) * (spoil != "blank")
         planes = to_planes(np.random.default_rng(0).normal(means, spread, planes.shape))
-    result = Inspector(job / recipe).inspect_image(Image(planes, "CMYK", (43, 43))).result
+    result = judged(job / recipe, planes)
     assert result.verdict == "defective"
     assert result.defects[0].box_px == (0, 0, 512, 512)
 
@@ -112,29 +110,29 @@ def test_another_design_or_a_missing_ink_is_never_good(job, recipe, spoil):
 @pytest.mark.parametrize("recipe", ["recipe", "untaught"])
 @pytest.mark.parametrize("columns", [100, 256, 400])
 def test_a_defect_over_much_of_a_patch_does_not_pass_for_its_noise(job, recipe, columns):
-    planes = read_image(next((job / "good").iterdir())).planes[:, :512, :512].copy()
+    planes = first_patch(min((job / "good").iterdir()))
     planes[0, :, :columns] += 12
-    assert Inspector(job / recipe).inspect_image(Image(planes, "CMYK", (43, 43))).result.verdict == "defective"
+    assert judged(job / recipe, planes).verdict == "defective"
 
 
 def test_prints_of_another_design_are_refused_for_teaching(job):
     write_cmyk(job / "other.tif", wood_decor(1024, 1024, seed=9), DESIGN_UM_PER_PX)
     with pytest.raises(InputError, match="does not show the design"):
-        teach(Lesson(design=job / "other.tif", good=printed(job, 2)[0][0].parent), job / "none")
+        taught(job, design=job / "other.tif", good=printed(job, 2)[0][0].parent)
 
 
 def test_a_design_of_another_resolution_serves_as_well(job):
     finer = np.stack([cv2.resize(plane, None, fx=1, fy=2) for plane in read_image(job / "design.tif").planes])
     Pillow.fromarray(np.moveaxis(finer, 0, 2), "CMYK").save(job / "finer.tif", dpi=(600, 1200))
-    teach(Lesson(design=job / "finer.tif"), job / "finer")
+    recipe = taught(job, design=job / "finer.tif")
     files, _ = printed(job, 2, [{"kind": "drop", "x_mm": 10, "y_mm": 30}])
-    assert [len(result.defects) for result in inspected(job / "finer", files)] == [0, 1]
+    assert [len(result.defects) for result in inspected(recipe, files)] == [0, 1]
 
 
 def test_a_smallest_size_leaves_smaller_defects_out(job):
-    teach(Lesson(design=job / "design.tif", min_size_mm=0.5), job / "coarse")
+    recipes = job / "untaught", taught(job, min_size_mm=0.5)
     files, _ = printed(job, 1, [{"kind": "speck", "x_mm": 5, "y_mm": 5}, {"kind": "square", "x_mm": 9, "y_mm": 9}])
-    assert [len(inspected(job / recipe, files)[0].defects) for recipe in ("untaught", "coarse")] == [2, 1]
+    assert [len(inspected(recipe, files)[0].defects) for recipe in recipes] == [2, 1]
 
 
 def test_line_work_with_a_design_for_each_print(tmp_path):
@@ -151,15 +149,15 @@ def test_line_work_with_a_design_for_each_print(tmp_path):
         Pillow.fromarray(ragged).save(tmp_path / "prints" / f"{name}.png")
         if name != "stranger":
             Pillow.fromarray(design).save(tmp_path / "designs" / f"{name}.tif")
-    teach(Lesson(design=tmp_path / "designs/a.tif"), tmp_path / "recipe")
-    inspector = Inspector(tmp_path / "recipe", designs=tmp_path / "designs")
+    inspector = Inspector(taught(tmp_path, design=tmp_path / "designs/a.tif"), designs=tmp_path / "designs")
     a, b, stranger = (each.result for each in inspector.inspect_paths([tmp_path / "prints"]))
     assert (a.verdict, stranger.cause) == ("good", "--designs holds no files named stranger")
     assert [locates(defect.box_px, Box(297, 297, 6, 6)) for defect in b.defects] == [True]
 
 
 def test_the_commands_tell_what_will_be_seen_and_write_a_report(job, inspector):
-    run = inspector("teach", "--design", job / "design.tif", "--good", job / "good", "--out", job / "by command")
+    sources = "--design", job / "design.tif", "--good", printed(job, 2)[0][0].parent
+    run = inspector("teach", *sources, "--comparison-only", "--out", job / "by command")
     assert "cascade recipe" in run.stdout
     assert "extrapolated" in run.stdout
     spot, speck = (next(line for line in run.stdout.splitlines() if name in line) for name in ("spot", "speck"))

@@ -50,7 +50,7 @@ def test_a_nan_from_the_engine_is_uninspected(demo, patches, monkeypatch):
     features[3][2, 5, 5, 5] = math.nan
     monkeypatch.setattr(engine, "features", lambda planes: features)
     result = inspector.inspect_image(Image(patches[0], "CMYK", None)).result
-    assert (result.verdict, result.cause) == ("uninspected", "1 of 1 patches had no score")
+    assert (result.verdict, result.cause) == ("uninspected", "100 % had no score")
 
 
 def test_a_level_that_is_taken_out_before_vgg_is_still_judged(demo, patches):

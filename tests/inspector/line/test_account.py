@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acquisition.patch import Box, Finding
+from acquisition.patch import Box, Finding, Unseen
 from acquisition.stream.messages import Captured, LateFindings, Report, Result
 from acquisition.stream.outbox import Outbox
 from inspector.line.account import MAX_CAUSES, Account, Latencies
@@ -50,6 +50,14 @@ def test_late_findings_are_reported_and_the_patch_stays_uninspected():
     account.enter(report(captured(0), result(0, "deadline"), late), 0)
     assert [event.type for event in account.take_events()] == ["defect", "uninspected"]
     assert counts(account) == (1, 0, {"deadline": 1})
+
+
+def test_a_masked_part_of_a_good_patch_is_uninspected_area():
+    account = Account(two_lanes())
+    masked = [Unseen(box_px=Box(400, 0, 112, 106), cause="masked")]  # reaches into the margins
+    account.enter(report(captured(0), result(0).model_copy(update={"unseen": masked})), 0)
+    assert [(event.cause, event.box_px) for event in account.take_events()] == [("masked", Box(400, 0, 100, 100))]
+    assert account.status().area_m2 == pytest.approx({"good": 24e-4, "uninspected": 1e-4, "defective": 0, "pending": 0})
 
 
 def test_a_silent_cameras_patches_are_given_up_once():

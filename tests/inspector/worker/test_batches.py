@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from acquisition.patch import Box, Finding
+from acquisition.patch import Box, Finding, Unseen
 from acquisition.stream.messages import MAX_FINDINGS, Offer
 from inspector.detectors.base import Assessment
 from inspector.worker.inbox import Inbox, Task
@@ -47,6 +47,14 @@ def test_a_failure_makes_its_own_patch_uninspected_and_no_other():
 def test_a_wrong_answer_is_uninspected(assessments, monkeypatch):
     monkeypatch.setattr(DarkSpots, "inspect", lambda *_: assessments)
     assert judge(DarkSpots(), [task()])[0].uninspected == "detector_error"
+
+
+@pytest.mark.parametrize(("rows", "cause", "parts"), [(100, None, 1), (506, "masked", 0)])
+def test_a_patch_is_uninspected_when_all_of_its_core_is(rows, cause, parts, monkeypatch):
+    assessment = Assessment(0.5, [], unseen=[Unseen(box_px=Box(0, 0, 500, rows), cause="masked")])
+    monkeypatch.setattr(DarkSpots, "inspect", lambda *_: [assessment])
+    (verdict,) = judge(DarkSpots(), [task()])
+    assert (verdict.uninspected, len(verdict.unseen)) == (cause, parts)
 
 
 def test_a_flood_of_findings_fits_a_message_and_stays_covered():
