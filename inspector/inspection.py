@@ -23,6 +23,7 @@ CAUSES = {
     "masked": "is masked",
     "no_lock": "could not be placed on the design",
     "no_score": "had no score",
+    "noisy": "is far noisier than the good prints",
     "not_taught": "lies outside the golden print",
     "out_of_focus": "is out of focus",
 }

@@ -15,7 +15,7 @@ from acquisition.patch import Lock, Planes, nearest_lock
 from inspector.classifiers.tails import fit_gumbel
 from inspector.detectors.cascade import CascadeDetector
 from inspector.detectors.comparison.arrays import Doubles, Floats
-from inspector.detectors.comparison.baseline import BLOCK_PX, UNTAUGHT_TAILS, Baseline, Tail
+from inspector.detectors.comparison.baseline import BLOCK_PX, UNTAUGHT_TAILS, Baseline, Grain, Tail
 from inspector.detectors.comparison.detector import Comparison
 from inspector.detectors.comparison.printing import POWERS, Printing
 from inspector.detectors.comparison.scales import SCALES
@@ -32,6 +32,7 @@ TAIL_POWER = 2
 LEAST_LOCATION, LEAST_SCALE = 6.0, 1.7  # about what Gaussian noise gives; a few prints may look better by chance
 MOST_UNFIT_SHARE = 0.25
 MOST_WARNINGS = 5
+MOST_GRAINS = 64
 
 log = logging.getLogger(__name__)
 
@@ -133,8 +134,15 @@ def _with_tails(comparison: Comparison, held_out: list[Located], track: Track) -
     return changed(edge_tolerance=EDGE_TOLERANCE, tails=tails)
 
 
+def _with_grains(comparison: Comparison, patches: list[Located]) -> Comparison:
+    trials = (comparison.locate(patch.planes, patch.lock).trial for patch in evenly(patches, MOST_GRAINS))
+    grains = [Grain.of(trial.alignment.fit) for trial in trials]
+    return replace(comparison, baseline=comparison.baseline.model_copy(update={"grains": grains}))
+
+
 def _checked(taught: Comparison, patches: list[Located], zoned: list[Located]) -> Taught:
     """Warns of defects in the good prints, and tries out what will be seen."""
+    taught = _with_grains(taught, patches)
     assessments = CascadeDetector(taught, usable_cores()).inspect(
         [p.planes for p in patches], [p.lock for p in patches]
     )
@@ -178,8 +186,8 @@ def teach_golden(untaught: Comparison, sources: Sources, held_out: list[Path], r
     comparison = replace(untaught, baseline=Baseline(printing=as_it_is))
     wants_texture = any(zone.treatment == "texture" for zone in comparison.design.zones.all)
     _, zoned = _locate(comparison, sources, sources.good, rng, track) if wants_texture else ([], [])
+    located, _ = _locate(comparison, sources, held_out or sources.good, rng, track)
     if not held_out:
-        return Taught(comparison, {}, [], zoned)
-    located, _ = _locate(comparison, sources, held_out, rng, track)
+        return Taught(_with_grains(comparison, [patch for patch in located if patch.lock]), {}, [], zoned)
     patches = _that_fit(comparison, located)
     return _checked(_with_tails(comparison, patches, track), patches, zoned)

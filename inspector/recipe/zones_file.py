@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from acquisition.errors import InputError
 from acquisition.models import Model, read_toml
@@ -19,18 +19,25 @@ class _UsersZone(Zone):
 class _ZonesFile(Model):
     zones: list[_UsersZone] = Field(min_length=1, max_length=MOST_ZONES)
 
+    @field_validator("zones", mode="before")
+    @classmethod
+    def _is_a_list(cls, zones: object) -> object:
+        if isinstance(zones, dict):
+            raise ValueError("start each zone with [[zones]], in double brackets")
+        return zones
+
 
 def read_zones(path: Path, width_mm: float, length_mm: float) -> list[Zone]:
     """A zone may reach beyond the design, and is cut to it."""
     zones = []
-    for number, zone in enumerate(read_toml(path, _ZonesFile).zones, 1):
+    for number, zone in enumerate(read_toml(path, _ZonesFile).zones):
         x, y, width, height = zone.box_mm
         if x >= width_mm or y >= length_mm:
             raise InputError(
-                f"{path}: zone {number} lies outside the design, which is {width_mm:.1f} × {length_mm:.1f} mm"
+                f"{path}: zones.{number}: lies outside the design, which is {width_mm:.1f} × {length_mm:.1f} mm"
             )
         if zone.treatment == "compared" and zone.tolerance == 1 and "tolerance" not in zone.model_fields_set:
-            raise InputError(f"{path}: zone {number} needs a treatment or a tolerance")
+            raise InputError(f"{path}: zones.{number}: needs a treatment or a tolerance")
         box_mm = x, y, min(width, width_mm - x), min(height, length_mm - y)
         zones.append(Zone(box_mm=box_mm, treatment=zone.treatment, tolerance=zone.tolerance))
     return zones

@@ -11,7 +11,7 @@ import numpy as np
 from acquisition.patch import INKS, PATCH_PX, Box, Finding, InkReading, Lock, Planes, Unseen, to_planes
 from inspector.detectors.base import Assessment
 from inspector.detectors.comparison.alignment import MOST_ROUNDS, align
-from inspector.detectors.comparison.baseline import Baseline
+from inspector.detectors.comparison.baseline import Baseline, Grain
 from inspector.detectors.comparison.crops import crop
 from inspector.detectors.comparison.design import Design, Pose
 from inspector.detectors.comparison.locking import Located, Locator
@@ -25,6 +25,7 @@ from inspector.detectors.comparison.zones import FAR_PX
 
 WRONG_DESIGN_SCORE = 100.0
 LEAST_TELLING_SHARE = 0.9
+LEAST_GRAIN, MOST_GRAIN = 0.5, 2  # against the good prints'. Blur wipes out grain, even where the design is flat
 
 
 class Suspect(NamedTuple):
@@ -76,11 +77,14 @@ class Comparison:
             return Compared(Assessment(0, [], lock, [largest.model_copy(update={"box_px": trial.whole}), *unseen]))
         if not np.isfinite(trial.alignment.fit.terms).all():
             return Compared(Assessment(math.nan, []))
-        if out_of_focus(trial.alignment.fit, self.baseline.taught):
+        grain = self.baseline.grain_share(Grain.of(trial.alignment.fit))
+        if out_of_focus(trial.alignment.fit, self.baseline.taught) or (grain < LEAST_GRAIN and not trial.faults):
             return Compared(Assessment(0, [], lock, [Unseen(box_px=trial.whole, cause="out_of_focus")]))
         findings, suspects = self._judged(trial, certainty == "sure")
         if not (trial.faults or math.isfinite(trial.survey.score)):
             return Compared(Assessment(math.nan, [], lock))
+        if grain > MOST_GRAIN and not findings:  # thresholds rise with the noise, beyond what `teach` promised
+            return Compared(Assessment(0, [], lock, [Unseen(box_px=trial.whole, cause="noisy")]))
         score = max(finding.score for finding in findings) if findings else min(trial.survey.score, 1)
         return Compared(Assessment(score, findings, lock, unseen, self._readings(trial)), suspects)
 
@@ -109,13 +113,13 @@ class Comparison:
         return findings, suspects
 
     def _around(self, stretch: Finding, trial: Trial, placed: bool) -> tuple[list[Finding], list[Suspect]]:
-        """The rows before and after a faulty stretch are fitted and judged anew."""
+        """What lies on either side of a faulty stretch is fitted and judged anew."""
         findings, suspects = [stretch], list[Suspect]()
         for part in trial.whole.without(stretch.box_px):
-            pose = Pose.of(trial.pose.lock().moved(0, part.y))
+            pose = Pose.of(trial.pose.lock().moved(part.x, part.y))
             own = self._judged(self._try_at(np.ascontiguousarray(part.cut(trial.patch)), pose), placed)
-            findings += [finding.moved(0, part.y) for finding in own[0]]
-            suspects += [suspect._replace(finding=suspect.finding.moved(0, part.y)) for suspect in own[1]]
+            findings += [finding.moved(part.x, part.y) for finding in own[0]]
+            suspects += [suspect._replace(finding=suspect.finding.moved(part.x, part.y)) for suspect in own[1]]
         return findings, suspects
 
     @cached_property

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from acquisition.patch import Planes
+from acquisition.patch import PATCH_PX, Planes
 from inspector.detectors.comparison.arrays import (
     Doubles,
     F,
@@ -131,7 +131,7 @@ def _take_out_bend(rows: Floats, shift: Doubles, move: Doubles) -> None:
 
 
 @kernel
-def _solve(rows: Floats, ink_shifts_px: Doubles, held: bool) -> tuple[Doubles, Doubles, Floats]:
+def _solve(rows: Floats, ink_shifts_px: Doubles, shared_priors: Doubles, held: bool) -> tuple[Doubles, Doubles, Floats]:
     inks, _, count = rows.shape
     own, unknowns = inks * OWN_TERMS, inks * OWN_TERMS + SHARED_TERMS
     left_over, solution, errors = np.empty((inks, count), F), np.empty(unknowns), np.empty(unknowns)
@@ -142,7 +142,7 @@ def _solve(rows: Floats, ink_shifts_px: Doubles, held: bool) -> tuple[Doubles, D
     for round_ in range(2):
         normal, target = np.zeros((unknowns, unknowns)), np.zeros(unknowns)
         for slot in range(unknowns):
-            normal[slot, slot] = 1 / (OWN_PRIORS[slot % OWN_TERMS] if slot < own else SHARED_PRIORS[slot - own]) ** 2
+            normal[slot, slot] = 1 / (OWN_PRIORS[slot % OWN_TERMS] if slot < own else shared_priors[slot - own]) ** 2
         for ink in range(inks):
             for axis in range(2):  # each ink's register is held near 0, not near the hint
                 slot = ink * OWN_TERMS + SHIFT_X + axis
@@ -176,7 +176,8 @@ def _solve(rows: Floats, ink_shifts_px: Doubles, held: bool) -> tuple[Doubles, D
 def fit(patch: Planes, predicted: Floats, samples: Samples, ink_shifts_px: Doubles, held: bool = False) -> Fit:
     """Robust least squares over all inks at once. With `held`, their register is hardly changed."""
     rows, tones, clipped = _gather(patch, predicted, samples)
-    solution, errors, noise = _solve(rows, ink_shifts_px, held)
+    across, along = min(patch.shape[2] / PATCH_PX, 1), min(patch.shape[1] / PATCH_PX, 1)  # a strip is no more skewed
+    solution, errors, noise = _solve(rows, ink_shifts_px, SHARED_PRIORS * (2 * [across, along, 1]), held)
     terms, errors = (each[:-SHARED_TERMS].reshape(-1, OWN_TERMS) for each in (solution, errors))
     seen = tones[1] + rows[:, _DIFFERENCE].sum(axis=1) / len(samples.x)
     return Fit(terms, solution[-SHARED_TERMS:].reshape(2, 3), errors, tones, noise, clipped, seen)

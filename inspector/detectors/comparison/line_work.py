@@ -1,4 +1,4 @@
-"""Line work: flat areas with hard edges, which lie a little off everywhere and are never quite straight."""
+"""Line work: two tones with hard edges, which lie a little off everywhere and are never quite straight."""
 
 from itertools import product
 
@@ -9,19 +9,23 @@ from acquisition.patch import Planes
 from inspector.detectors.comparison.arrays import F, Floats, blurred, floats, kernel, quantile
 
 LEAST_EDGE_LEVELS = 60  # between the neighbours of a pixel on a hard edge
-RAGGED_QUANTILE, RAGGED_SHARE = 0.9, 0.12  # of an edge's height; grain and blur alone leave less
+RAGGED = (0.9, 0.12), (0.995, 0.5)  # quantiles, and shares of an edge's height; grain and blur alone leave less
+TWO_TONE_LEVELS, TWO_TONE_SHARE = 25, 0.8  # of the pixels at edges lie this near to the darkest or the lightest
+STROKE_SHARE = 0.45  # of an edge's height; a fainter stroke of the design need not show in two tones
 FLAT_SHARE = 0.5  # of the pixels equal their neighbour; a camera's noise leaves far fewer
-LEAST_SPREAD_SHARE = 0.03
+STROKE_PX = 16
+LEAST_SPREAD_SHARE = 0.024
 JUMP_PX, JUMP_LENGTH_PX = 2, 25
 STRAY_PX = JUMP_PX + 1
 FLOW_STEP_PX, FLOW_WINDOW_PX = 8, 20
 FLOW_BLURS_PX = (3.0, 3.0, 2.0, 1.2)
 
+_LETTER_GAP = np.ones((7, 7), np.uint8)
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def ragged_edge_levels(patch: Planes, expected: Floats) -> float | None:
-    """The height of the patch's edges, if it is line work whose edges stray."""
+    """The height of the patch's edges, if it is line work in two tones whose edges stray."""
     like_the_next = (patch[:, ::37, :-1] == patch[:, ::37, 1:]).all(axis=0)
     if np.count_nonzero(like_the_next) <= FLAT_SHARE * like_the_next.size:
         return None
@@ -32,7 +36,11 @@ def ragged_edge_levels(patch: Planes, expected: Floats) -> float | None:
     edges = heights > LEAST_EDGE_LEVELS
     if not edges.any():
         return None
-    ragged = quantile(np.abs(patch[here] - expected[here])[edges] / heights[edges], RAGGED_QUANTILE) > RAGGED_SHARE
+    seen, off = patch[here][edges], np.abs(patch[here] - expected[here])[edges] / heights[edges]
+    from_the_ends = np.minimum(seen - seen.min(), seen.max() - seen)
+    if np.mean(from_the_ends <= TWO_TONE_LEVELS) < TWO_TONE_SHARE:
+        return None
+    ragged = any(quantile(off, share) > least for share, least in RAGGED)
     return float(np.ptp(expected[here], axis=(1, 2)).max()) if ragged else None
 
 
@@ -77,6 +85,20 @@ def _with_jumps(seen: Floats, low: Floats, high: Floats, levels: float) -> Float
     return explained
 
 
+def _held_near(plane: Floats, other: Floats, levels: float) -> Floats:
+    return _with_jumps(plane, floats(cv2.erode(other, _NEIGHBOURS)), floats(cv2.dilate(other, _NEIGHBOURS)), levels)
+
+
+def _explained(seen: Floats, design: Floats, edge_levels: float) -> Floats:
+    """Held both ways round. Else a thin stroke could be missing, as if both of its edges had strayed inwards."""
+    lacking = _held_near(design, seen, edge_levels / 3) - design
+    stroke = np.abs(lacking) > STROKE_SHARE * edge_levels
+    if stroke.any():  # a short one may have run into its neighbour, or fallen under the threshold
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.dilate(stroke.view(np.uint8), _LETTER_GAP))
+        stroke &= (stats[:, 2:4].max(axis=1) >= STROKE_PX + len(_LETTER_GAP) - 1)[labels]
+    return floats(np.where(stroke, seen - np.sign(lacking) * edge_levels, _held_near(seen, design, edge_levels / 3)))
+
+
 def as_line_work(patch: Floats, expected: Floats, edge_levels: float) -> Floats:
     """The patch, as far as the design explains it when it bends smoothly and each edge may stray by a pixel."""
     places = np.indices(patch.shape[1:], np.float32)[::-1].copy()
@@ -87,12 +109,7 @@ def as_line_work(patch: Floats, expected: Floats, edge_levels: float) -> Floats:
 
     for blur_px in FLOW_BLURS_PX:
         places += _flow(blurred(seen, blur_px), blurred(moved(wanted), blur_px))
-    explained = [
-        _with_jumps(
-            plane, floats(cv2.erode(design, _NEIGHBOURS)), floats(cv2.dilate(design, _NEIGHBOURS)), edge_levels / 3
-        )
-        for plane, design in zip(patch, map(moved, expected), strict=True)
-    ]
+    explained = [_explained(plane, moved(design), edge_levels) for plane, design in zip(patch, expected, strict=True)]
     # An edge may have strayed in from outside. That lies in the margin which the next patch overlaps.
     last = np.array(patch.shape[:0:-1])[:, None, None] - 1
     return floats(np.where(((places < STRAY_PX) | (places > last - STRAY_PX)).any(axis=0), patch, explained))

@@ -57,7 +57,7 @@ class Locator:
             if not hinted.fits and found.trial.agreement == "shown":
                 return found._replace(certainty="torn") if found.trial.flawless else found
             if found.trial.flawless:
-                return Located(hinted, "torn", None)
+                return Located(hinted, "torn", None) if hinted.faults or hinted.named or not hinted.fits else found
         return _at(hinted, hint.sure) if hinted.fits else Located(hinted, "wrong", None)
 
     def _apart(self, one: Trial, other: Trial) -> bool:

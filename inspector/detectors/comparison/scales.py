@@ -140,7 +140,8 @@ def survey(
         around = Surroundings(expecteds[index], filters.usual, filters.worth, scale.tall_px <= 2)
         own_strictness = None if strictness is None else _on_the_grid(strictness, sizes)
         sample = _sample(sizes.shape, SPREAD_SAMPLES, own_strictness)
-        spread = learn_spread(sizes, around, sample, limits.most_spreads[index], floors)
+        cut_short = max(scale.tall_px / patch.shape[1], 1) * max(scale.wide_px / patch.shape[2], 1)  # in a small image
+        spread = learn_spread(sizes, around, sample, limits.most_spreads[index] * cut_short**0.5, floors)
         spreads.append(spread)
 
         # The second stage has no good streaks and bands to learn from, so it is shown none below the threshold.

@@ -1,4 +1,4 @@
-"""A fault of one ink that begins or ends within a patch, over its whole width. The fit would show it in pieces."""
+"""A fault of one ink that begins or ends within a patch, and reaches over it. The fit would show it in pieces."""
 
 from collections import Counter
 from functools import reduce
@@ -52,12 +52,17 @@ def _run(profile: Floats, only_higher: bool = False) -> _Run:
     return _Run(first, end, mean + gain / length, mean - gain / max(count - length, 1), share)
 
 
-def _finding(trial: Trial, kind: Kind, ink: int, first: int, end: int, contrast: float | None = None) -> Finding:
-    rows = trial.whole.height
+def _finding(
+    trial: Trial, kind: Kind, ink: int, first: int, end: int, contrast: float | None = None, across: bool = False
+) -> Finding:
+    """With `across`, `first` and `end` count columns."""
+    rows = trial.whole.width if across else trial.whole.height
     top, bottom = first * rows // (rows // STEP_PX) - RIM_PX, end * rows // (rows // STEP_PX) + RIM_PX
     top, bottom = top if top >= LEAST_ROWS else 0, bottom if rows - bottom >= LEAST_ROWS else rows
     return Finding(
-        box_px=Box(0, top, trial.whole.width, bottom - top),
+        box_px=trial.whole._replace(
+            **{"x": top, "width": bottom - top} if across else {"y": top, "height": bottom - top}
+        ),
         ink=INKS[ink] if len(trial.patch) == len(INKS) else None,
         kind=kind,
         score=max(trial.survey.score, 1.001),
@@ -65,8 +70,9 @@ def _finding(trial: Trial, kind: Kind, ink: int, first: int, end: int, contrast:
     )
 
 
-def _drift(trial: Trial, um_per_px: float) -> Finding | None:
-    profiles = _profiles(trial.small - halved(floats(inside(trial.alignment.predicted)), 2))
+def _drift(trial: Trial, um_per_px: float, across: bool) -> Finding | None:
+    difference = trial.small - halved(floats(inside(trial.alignment.predicted)), 2)
+    profiles = _profiles(floats(difference.swapaxes(1, 2)) if across else difference)
     ink, cells = int(profiles.var(axis=1).argmax()), profiles.shape[1]
     first, end, inner, outer, share = _run(profiles[ink])
     if share < STEP_SHARE or abs(inner - outer) < LEAST_STEP_LEVELS:
@@ -79,7 +85,7 @@ def _drift(trial: Trial, um_per_px: float) -> Finding | None:
         first, end, inner, outer = 0, cells, outer, inner
     if (end - first) * STEP_PX * um_per_px < 1000 * DRIFT_MM:
         return None
-    return _finding(trial, "drift", ink, first, end, round((inner - outer) / 255, 3))
+    return _finding(trial, "drift", ink, first, end, round((inner - outer) / 255, 3), across)
 
 
 def _misregistration(trial: Trial, design: Design) -> Finding | None:
@@ -112,13 +118,17 @@ def _misregistration(trial: Trial, design: Design) -> Finding | None:
 
 
 def faulty_stretch(trial: Trial, design: Design) -> Finding | None:
-    """It only names, so it takes findings that reach over the width."""
-    boxes = [named.finding.box_px for named in trial.named]
-    if not boxes or reduce(Box.union, boxes).width < trial.whole.width / 4:
-        return None
+    """It only names, so it takes findings that reach over the patch."""
+    boxes, whole = [named.finding.box_px for named in trial.named], trial.whole
     if (
-        min(trial.whole.width, trial.whole.height) < 2 * LEAST_ROWS
+        not boxes
+        or min(whole.width, whole.height) < 2 * LEAST_ROWS
         or trial.alignment.zoning.compared_share < 1 - 1 / LANES
     ):
         return None
-    return _drift(trial, design.um_per_px) or _misregistration(trial, design)
+    reach = reduce(Box.union, boxes)
+    if reach.width >= whole.width / 4 and (
+        found := _drift(trial, design.um_per_px, False) or _misregistration(trial, design)
+    ):
+        return found
+    return _drift(trial, design.um_per_px, across=True) if reach.height >= whole.height / 4 else None

@@ -18,7 +18,7 @@ from inspector.detectors.comparison.scales import SCALES, Limits, Survey, survey
 from inspector.detectors.comparison.whole_patch import whole_patch_findings
 
 FRINGE_PX = 16
-JUMP_PX, GOLDEN_JUMP_PX = 2, 7  # that a feature may lie off; a golden print shows less of the texture that places it
+FEATURE_OFF_PX, GOLDEN_FEATURE_OFF_PX = 2, 7  # a golden print shows less of the texture that places a feature
 ROUGH_SCALE = next(index for index, scale in enumerate(SCALES) if scale.name == "drop")
 ROUGH_SPREADS = 1.3  # times the most that grain has
 ROUGH_SHARE = 0.1  # of the patch stands out
@@ -56,7 +56,7 @@ class Trial:
         return with_dashes_joined(self.pieces(self.patch, self.survey))
 
     def pieces(self, patch: Planes, found: Survey) -> list[Named]:
-        jump_px = GOLDEN_JUMP_PX if self._design.golden else JUMP_PX
+        jump_px = GOLDEN_FEATURE_OFF_PX if self._design.golden else FEATURE_OFF_PX
         return [] if found.scores is None else name_findings(patch, found, self._limits.least_score, jump_px)
 
     @lazy

@@ -3,6 +3,7 @@
 import numpy as np
 
 from acquisition.patch import INKS, Box, Finding, Kind
+from inspector.detectors.comparison.agreement import SURE_ERRORS
 from inspector.detectors.comparison.alignment import Alignment
 from inspector.detectors.comparison.arrays import Doubles
 from inspector.detectors.comparison.design import Design
@@ -17,7 +18,7 @@ CLIPPED_GAIN_TOLERANCE = 0.93
 UNTAUGHT_LEAST_SHARE, UNTAUGHT_MOST_SHARE = 0.3, 1.8
 UNTAUGHT_LEVEL_TOLERANCE = 30
 REGISTER_TOLERANCE_MM = 0.12
-SURE_ERRORS = 4
+LACKING_SHARE = 0.6  # of the other inks' contrast, and of its own level. Cross-talk leaves a trace of a missing ink
 # About half the variance, in px², of the blur that a patch has beyond the baseline's. Any blur gives less than 1.
 BLUR_TOLERANCE, UNTAUGHT_BLUR_TOLERANCE = 0.45, 0.55
 
@@ -43,7 +44,16 @@ def _drift_scores(fit: Fit, taught: bool, golden: bool) -> Doubles:
             offsets / ((UNTAUGHT_MOST_SHARE - 1) * levels + UNTAUGHT_LEVEL_TOLERANCE),
             -gains / (gain_tolerance + doubt),
         ]
-    return np.asarray(np.max([*scores, tilts / (LEVEL_TOLERANCE / 2 + LEVEL_SHARE_TOLERANCE * levels)], axis=0))
+    scores += [tilts / (LEVEL_TOLERANCE / 2 + LEVEL_SHARE_TOLERANCE * levels), _lack_scores(fit)]
+    return np.asarray(np.max(scores, axis=0))
+
+
+def _lack_scores(fit: Fit) -> Doubles:
+    """A pale ink has too few levels to lose, but it loses its pattern while the others keep theirs."""
+    kept = 1 + fit.terms[:, GAIN] / 100
+    at_most = (kept + 2 * fit.errors[:, GAIN] / 100).clip(min=0.05)
+    pattern = LACKING_SHARE * min(np.sort(kept)[len(kept) // 2], 1) * (1 - fit.clipped) / at_most
+    return np.asarray(np.minimum(pattern, LACKING_SHARE * fit.tones[1] / fit.seen_levels.clip(min=1)))
 
 
 def _register_scores(alignment: Alignment, um_per_px: float) -> Doubles:

@@ -115,6 +115,52 @@ def test_a_defect_over_much_of_a_patch_does_not_pass_for_its_noise(job, recipe, 
     assert judged(job / recipe, planes).verdict == "defective"
 
 
+def test_a_pale_ink_that_is_missing_shows_by_its_pattern(job):
+    pale = read_image(job / "design.tif").planes // 5
+    write_cmyk(job / "pale.tif", pale, DESIGN_UM_PER_PX)
+    pale[1] = 0
+    write_cmyk(job / "no magenta.tif", pale, DESIGN_UM_PER_PX)
+    recipe = taught(job, design=job / "pale.tif")
+    whole, lacking = (inspected(recipe, printed(job, design=name)[0])[0] for name in ("pale.tif", "no magenta.tif"))
+    assert (whole.verdict, [(defect.kind, defect.ink) for defect in lacking.defects]) == ("good", [("drift", "M")])
+
+
+def test_a_step_in_density_across_the_web_is_a_drift_on_the_faulty_side(job):
+    planes = first_patch(printed(job)[0][0])
+    planes[2, :, 300:] = 0.8 * planes[2, :, 300:]
+    (defect,) = judged(job / "recipe", planes).defects
+    assert (defect.kind, defect.ink, defect.box_px) == ("drift", "Y", pytest.approx((300, 0, 212, 512), abs=8))
+
+
+def test_noise_that_would_hide_a_speck_is_uninspected(job):
+    planes = first_patch(printed(job)[0][0])
+    result = judged(job / "recipe", to_planes(np.random.default_rng(0).normal(planes, 12)))
+    assert [part.cause for part in result.unseen] == ["noisy"]
+
+
+def test_a_narrow_strip_of_clean_print_is_good(job):
+    assert judged(job / "recipe", read_image(printed(job)[0][0]).planes[:, :37].copy()).verdict == "good"
+
+
+@pytest.mark.parametrize(
+    "scanned", [lambda grey: 1.05 * grey, lambda grey: 255 * (grey > 128)], ids=["grey", "two tones"]
+)
+def test_a_missing_line_of_small_text_is_found_on_white_paper(tmp_path, scanned):
+    def label(lines):
+        page = np.full((400, 500), 255, np.uint8)
+        for row, (size, thickness) in enumerate(lines):
+            cv2.putText(page, "Take 2.5 mg a day", (30, 80 + 90 * row), 0, size, 0, thickness, cv2.LINE_AA)
+        return page
+
+    lines = [(1.2, 3), (0.8, 2), (0.5, 1)]
+    Pillow.fromarray(label(lines)).save(tmp_path / "design.tif")
+    for name, page in ("whole", label(lines)), ("lacking", label(lines[:2])):
+        grey = np.random.default_rng(0).normal(cv2.GaussianBlur(np.float32(page), (0, 0), 0.7), 2)
+        Pillow.fromarray(to_planes(scanned(grey))).save(tmp_path / f"{name}.png")
+    results = inspected(taught(tmp_path), [tmp_path / "whole.png", tmp_path / "lacking.png"])
+    assert [result.verdict for result in results] == ["good", "defective"]
+
+
 def test_prints_of_another_design_are_refused_for_teaching(job):
     write_cmyk(job / "other.tif", wood_decor(1024, 1024, seed=9), DESIGN_UM_PER_PX)
     with pytest.raises(InputError, match="does not show the design"):

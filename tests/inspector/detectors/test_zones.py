@@ -66,7 +66,8 @@ def test_the_texture_model_answers_for_its_zone_and_nothing_else(job, demo):
     ("text", "cause"),
     [
         ("", "zones: Field required"),
-        ("[[zones]]\nbox_mm = [1, 1, 5, 5]", "zone 1 needs a treatment or a tolerance"),
+        ("[[zones]]\nbox_mm = [1, 1, 5, 5]", "zones.0: needs a treatment or a tolerance"),
+        ("[zones]\nbox_mm = [1, 1, 5, 5]", "double brackets"),
         ("[[zones]]\nbox_mm = [1, 1, 5]\ntreatment = 'masked'", "box_mm"),
         ("[[zones]]\nbox_mm = [1, 1, 5, nan]\ntreatment = 'masked'", "box_mm"),
         ("[[zones]]\nbox_mm = [1, 1, 5, 5]\ntreatment = 'mask'", "'compared', 'masked' or 'texture'"),
