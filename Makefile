@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/inspector demo $(ARGS)
 
 test: lint
-	$(BIN)/pytest $(ARGS)
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

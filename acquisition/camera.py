@@ -75,14 +75,17 @@ def copy_bands(buffer: Any, rig: RigSettings) -> list[Band]:
 
 
 class Camera:
-    def __init__(self, acquirer: Any, rig: RigSettings, name: str, on_incomplete: Callable[[], None]) -> None:
+    def __init__(
+        self, acquirer: Any, rig: RigSettings, name: str, on_incomplete: Callable[[], None], near_px: int | None
+    ) -> None:
         self.frames_lost = 0  # gaps in the frame ids
         self._acquirer = acquirer
         self._features = acquirer.remote_device.node_map
         self._rig = rig
         self._name = name
         self._on_incomplete = on_incomplete
-        self._unwrap_encoder = Unwrapper(2**rig.encoder_bits)
+        near = None if near_px is None else round(near_px * rig.um_per_px / 1000 * rig.encoder_counts_per_mm)
+        self._unwrap_encoder = Unwrapper(2**rig.encoder_bits, near)
         self._unwrap_frame_id = Unwrapper(FRAME_ID_PERIOD)
         self._frame_id: int | None = None
         self._configure()
@@ -230,8 +233,10 @@ def _disconnect(acquirer: Any) -> None:
 
 
 @contextmanager
-def open_camera(rig: RigSettings, name: str, on_incomplete: Callable[[], None]) -> Iterator[Camera]:
-    """Connect, set the features and start acquiring."""
+def open_camera(
+    rig: RigSettings, name: str, on_incomplete: Callable[[], None], near_px: int | None = None
+) -> Iterator[Camera]:
+    """Connect, set the features and start acquiring. Positions count the encoder's wraps from `near_px`."""
     with ExitStack() as stack:
         library = stack.enter_context(_producer_library(rig.producer))
         stack.enter_context(suppress(*GENICAM_ERRORS))  # a lost camera may refuse even to be closed
@@ -241,7 +246,7 @@ def open_camera(rig: RigSettings, name: str, on_incomplete: Callable[[], None]) 
             harvester.update()
             acquirer = _connect(harvester, rig, name)
             stack.callback(_disconnect, acquirer)
-            camera = Camera(acquirer, rig, name, on_incomplete)
+            camera = Camera(acquirer, rig, name, on_incomplete, near_px)
             acquirer.start()
         except GENICAM_ERRORS as error:
             raise InputError(f"camera {name} cannot be opened: {_reason(error)}") from error

@@ -5,14 +5,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil, floor
 
+import numpy as np
+from numpy.typing import NDArray
+
 from acquisition.camera import CameraLostError
 from acquisition.flashes import Cause, FlashGroup, FlashGroups, open_flash_groups
+from acquisition.frames import Band
 from acquisition.lanes import Lane
 from acquisition.patch import Patch, Place, Planes
 from acquisition.separation import Separator, lighting_fault
 from acquisition.settings import RigSettings
+from acquisition.stream.messages import Trigger
 
 __all__ = ["CameraLostError", "Capture", "Captures", "VoidCapture", "open_captures"]
+
+SAME_PLACE_PX = 2
+SAME_PICTURE = 0.8  # correlation
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,7 @@ class Capture:
     y_px: int  # of their first row
     taken_at: float  # time.time() when its last flash arrived
     places: list[Place]
+    frame_y_px: float  # of the first flash's first row
 
     def patches(self) -> list[Patch]:
         """Each with its own contiguous copy of the pixels."""
@@ -38,10 +47,20 @@ class VoidCapture:
     places: list[Place]  # of the patches that it would have given
 
 
+def _glimpse(band: Band) -> NDArray[np.float32]:
+    """Changes along the web, without the lamps' and the lens's pattern, which every capture shares."""
+    rows = band[: len(band) // 32 * 32, ::16].reshape(-1, 16, len(band[0, ::16])).mean(axis=1, dtype=np.float32)
+    changes = np.diff(rows, 2, axis=0).ravel()
+    return np.asarray(changes / max(float(np.linalg.norm(changes)), 1e-6), np.float32)
+
+
 class CaptureMaker:
     """Turns one camera's flash groups, in order, into captures that account for all of its lane."""
 
     def __init__(self, rig: RigSettings, camera_name: str) -> None:
+        self.trigger: Trigger | None = None  # of the latest capture whose position can be believed
+        self.starts_over = False  # set to take the next capture as new web, wherever it lies
+        self._latest: FlashGroup | None = None
         self._rig = rig
         self._camera_name = camera_name
         self._spare_rows = rig.frame_height_px - rig.capture_rows
@@ -50,12 +69,22 @@ class CaptureMaker:
         self._separator = Separator(rig, camera_name)
 
     def make(self, group: FlashGroup) -> Iterator[Capture | VoidCapture]:
-        """A void for each capture that never came, then the group's own."""
+        """A void for each capture that never came, then the group's own. Nothing for web that passes a second time."""
         positions = [group.y_px] if group.fault else [frame.y_px for frame in group.frames for _ in frame.bands]
         fault = group.fault or lighting_fault(self._rig, self._camera_name, group.bands)
         first, last = ceil(max(positions)), floor(min(positions)) + self._spare_rows
-        if not self._lane.follows(first):
-            fault = fault or "encoder"  # stalled or running backwards
+        stalled, self._latest = self._stalled(group), group
+        if stalled:
+            yield VoidCapture("encoder", self._lane.places_again(first))
+            return
+        if not group.fault:
+            self.trigger = Trigger(y_px=group.frames[0].y_px, at=group.frames[0].arrived_at)
+        behind_px = -1 if self.starts_over else self._lane.behind_px(first)
+        self.starts_over = False
+        if behind_px > self._rig.to_px(self._rig.max_reversal_mm):
+            fault = "encoder"
+        elif behind_px >= 0:
+            return
         top, missed, places = self._lane.advance(first, last)
         for missed_places in missed:
             yield VoidCapture("missing_frame", missed_places)
@@ -63,7 +92,13 @@ class CaptureMaker:
             yield VoidCapture(fault, places)
         else:
             planes = self._separator.separate(group.bands, [top - y_px for y_px in positions])
-            yield Capture(planes, self._x_px, top, group.frames[-1].arrived_at, places)
+            yield Capture(planes, self._x_px, top, group.frames[-1].arrived_at, places, group.frames[0].y_px)
+
+    def _stalled(self, group: FlashGroup) -> bool:
+        """A web that turns back shows the same picture at the same position. A dead encoder shows another."""
+        if self._latest is None or abs(group.y_px - self._latest.y_px) > SAME_PLACE_PX:
+            return False
+        return float(_glimpse(group.bands[0]) @ _glimpse(self._latest.bands[0])) < SAME_PICTURE
 
 
 class Captures:
@@ -77,6 +112,13 @@ class Captures:
         """How many frames the camera took that did not arrive whole."""
         return self._groups.camera.frames_lost
 
+    @property
+    def trigger(self) -> Trigger | None:
+        return self._maker.trigger
+
+    def start_over(self) -> None:
+        self._maker.starts_over = True
+
     def poll(self, timeout_seconds: float) -> Capture | VoidCapture | None:
         """The next capture along the web; None if none came in time. Raises `CameraLostError`."""
         if capture := next(self._made, None):
@@ -87,7 +129,7 @@ class Captures:
 
 
 @contextmanager
-def open_captures(rig: RigSettings, camera_name: str) -> Iterator[Captures]:
+def open_captures(rig: RigSettings, camera_name: str, near_px: int | None = None) -> Iterator[Captures]:
     maker = CaptureMaker(rig, camera_name)  # before the camera starts, so that no frame waits for it
-    with open_flash_groups(rig, camera_name) as groups:
+    with open_flash_groups(rig, camera_name, near_px) as groups:
         yield Captures(groups, maker)

@@ -103,7 +103,7 @@ class FlashGroups:
 
 
 @contextmanager
-def open_flash_groups(rig: RigSettings, camera_name: str) -> Iterator[FlashGroups]:
+def open_flash_groups(rig: RigSettings, camera_name: str, near_px: int | None = None) -> Iterator[FlashGroups]:
     grouper = FlashGrouper(rig)
-    with open_camera(rig, camera_name, grouper.note_incomplete) as camera:
+    with open_camera(rig, camera_name, grouper.note_incomplete, near_px) as camera:
         yield FlashGroups(camera, grouper)

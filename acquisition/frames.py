@@ -19,9 +19,9 @@ class Frame:
 class Unwrapper:
     """Follows a counter that wraps, forwards and backwards, by taking the shorter way round."""
 
-    def __init__(self, period: int) -> None:
+    def __init__(self, period: int, near: int | None = None) -> None:
         self._period = period
-        self._value: int | None = None
+        self._value = near
 
     def __call__(self, reading: int) -> int:
         if self._value is None:

@@ -18,19 +18,23 @@ class Lane:
         self._rows = rig.capture_rows
         self._pitch_px = rig.capture_pitch_px
         self._tiles = tile(self._rows, window_right - self._x_px)
-        self._first: int | None = None  # of the latest capture
+        self._first: int | None = None  # of the furthest capture
         self._covered = 0  # the row at which its cores end
 
-    def follows(self, first: int) -> bool:
-        """Whether the web has moved on since the latest capture."""
-        return self._first is None or first > self._first
+    def behind_px(self, first: int) -> int:
+        """How far a capture lies behind the furthest one; negative if the web has moved on."""
+        return -1 if self._first is None else self._first - first
+
+    def places_again(self, first: int) -> list[Place]:
+        """Of a capture that does not count as laid down."""
+        return self._places(first, first + MARGIN_PX, first + self._rows - MARGIN_PX)
 
     def advance(self, first: int, last: int) -> tuple[int, Iterator[list[Place]], list[Place]]:
         """Lay down a capture that could start at any row from `first` to `last`; that freedom absorbs jitter.
 
         Gives the row chosen, the places of each capture that never came before it, and its own places.
         """
-        covered = self._covered if self._first is not None and self.follows(first) else first
+        covered = self._covered if self._first is not None and first > self._first else first
         top = max(min(covered - MARGIN_PX, last), first)
         core_top = covered if covered >= top else top + MARGIN_PX
         core_bottom = top + self._rows - MARGIN_PX

@@ -144,6 +144,7 @@ class InkReading(Model):
     design: Share
     expected: Share  # from the design, as the good prints had it
     seen: Share
+    most_gain: float | None = None  # how much more contrast than expected the print can have, at most
 
 
 Row = tuple[float, float, float]

@@ -58,6 +58,7 @@ class RigSettings(Model):
     position_from: Literal["encoder", "frame_id"] = "encoder"
     encoder_counts_per_mm: PositiveFloat = 1000.0
     encoder_bits: int = Field(default=32, ge=16, le=64)
+    max_reversal_mm: PositiveFloat = 10_000  # a position further back is taken for a reset of the encoder
 
     triggered: bool = True
     trigger: str = "FrameStart"

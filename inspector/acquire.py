@@ -7,13 +7,12 @@ from acquisition.errors import InputError
 from acquisition.service import run_acquisition
 from acquisition.stream.sender import Source
 from inspector.config import LineConfig
-from inspector.recipe.store import recipe_hash
 
 
 def run_camera(config: LineConfig, name: str, on_ready: Callable[[], None] = lambda: None) -> None:
     """Until SIGINT or SIGTERM. A lost camera is an `InputError`, so the process ends with one line and is restarted."""
     addresses = config.camera_addresses(name)
     try:
-        run_acquisition(config.rig, Source(name, recipe_hash(config.recipe), addresses, config), on_ready)
+        run_acquisition(config.rig, Source(name, addresses, config, config.read_keys()), on_ready)
     except CameraLostError as error:
         raise InputError(str(error)) from error

@@ -18,6 +18,7 @@ from inspector.config import LineConfig
 from inspector.outputs.events import StatusEvent
 
 ORPHAN_SECONDS = 3.0
+PULSE_SECONDS = 0.5
 
 Role = Literal["line", "worker", "camera"]
 
@@ -47,8 +48,13 @@ def main() -> None:
         with suppress(BrokenPipeError):
             os.write(int(news_fd), news.model_dump_json().encode() + b"\n")
 
+    def pulse() -> None:
+        while True:
+            tell(News(ready=True))
+            time.sleep(PULSE_SECONDS)
+
     def on_ready() -> None:
-        tell(News(ready=True))
+        threading.Thread(target=pulse, daemon=True).start()
 
     try:  # each role imports only what it needs
         if role == "line":

@@ -3,8 +3,9 @@
 import random
 import socket
 from contextlib import ExitStack
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -12,17 +13,17 @@ from acquisition.errors import InputError
 from acquisition.lifecycle import usable_cores
 from acquisition.models import FilePath, Model, read_toml
 from acquisition.settings import RigSettings
+from acquisition.stream.access import Keys
 from acquisition.stream.settings import Address, CameraAddresses, StreamLimits
 from inspector.choices import EngineName
 from inspector.heads import Heads
-
-LOOPBACK = "127.0.0.1"
+from inspector.plant import LOOPBACK, ControllerSettings, Host, JobNumber, Listener, Rule, StoreSettings
 
 # Ports lie in blocks above the base port, so that adding a camera or a worker moves no other port.
 PORTS_A_BLOCK = 100
 _PATCHES, _CAMERA_METRICS, _WORKER_METRICS, _END = (block * PORTS_A_BLOCK for block in (1, 2, 3, 4))
 
-Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$")]
+FIRST_JOB = 1
 
 
 class WorkerSettings(Model):
@@ -31,6 +32,7 @@ class WorkerSettings(Model):
     threads: int | None = Field(default=None, ge=1, le=1024)
     batch_wait_seconds: float = Field(default=0.01, ge=0, le=10)
     second_stage_seconds: float = Field(default=0.1, ge=0, le=10)
+    recipe_cache: FilePath = Field(default=Path("recipe-cache"), validate_default=True)
 
     @property
     def threads_each(self) -> int:
@@ -43,6 +45,15 @@ class NetworkSettings(Model):
     line_host: Host = LOOPBACK
     camera_hosts: dict[str, Host] = Field(default_factory=dict)
     metrics_host: Host = LOOPBACK
+    keys: FilePath | None = None
+
+
+def is_loopback(host: str) -> bool:
+    """Any other name could come to mean another address."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class LineConfig(StreamLimits):
@@ -50,7 +61,13 @@ class LineConfig(StreamLimits):
     rig: RigSettings
     heads: Heads | None = None
     profile: FilePath | None = None  # the press's ICC profile
-    workers: WorkerSettings = WorkerSettings()
+    jobs: dict[JobNumber, FilePath] = Field(default_factory=dict)
+    watch_only: bool = False
+    rules: list[Rule] = Field(default_factory=list, max_length=1000)
+    controller: ControllerSettings | None = None
+    # Validated, so that their default paths lie beside the config.
+    store: StoreSettings = Field(default={}, validate_default=True)
+    workers: WorkerSettings = Field(default={}, validate_default=True)
     network: NetworkSettings = NetworkSettings()
 
     @model_validator(mode="after")
@@ -62,6 +79,31 @@ class LineConfig(StreamLimits):
         if unknown := sorted(self.network.camera_hosts.keys() - set(self.camera_names)):
             raise ValueError(f"network.camera_hosts: the rig has no camera named {unknown[0]}")
         return self
+
+    @model_validator(mode="after")
+    def _is_closed_to_strangers(self) -> Self:
+        network, controller = self.network, self.controller
+        opcua, modbus = (controller.opcua, controller.modbus) if controller else (None, None)
+        for host in [network.line_host, *network.camera_hosts.values(), *([opcua.host] if opcua else [])]:
+            if not is_loopback(host) and network.keys is None:
+                raise ValueError(f"network.keys: needed to listen on {host}; make them with `inspector keys`")
+        if modbus and not is_loopback(modbus.host) and not modbus.allowed:
+            raise ValueError(f"controller.modbus.allowed: list who may connect to {modbus.host}")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_first_job(self) -> Self:
+        if FIRST_JOB in self.jobs:
+            raise ValueError(f"jobs: job {FIRST_JOB} is `recipe`; number the others from {FIRST_JOB + 1}")
+        return self
+
+    def read_keys(self) -> Keys | None:
+        return Keys(self.network.keys) if self.network.keys else None
+
+    @property
+    def recipes(self) -> dict[int, Path]:
+        """By job number."""
+        return {FIRST_JOB: self.recipe, **self.jobs}
 
     @property
     def camera_names(self) -> list[str]:
@@ -78,6 +120,21 @@ class LineConfig(StreamLimits):
     @property
     def line_metrics_address(self) -> Address:
         return Address(self.network.metrics_host, self.network.base_port + 2)
+
+    @property
+    def requests_address(self) -> Address:
+        return Address(self.network.line_host, self.network.base_port + 3)
+
+    @property
+    def modbus_address(self) -> Address | None:
+        return self._address(self.controller.modbus if self.controller else None, 4)
+
+    @property
+    def opcua_address(self) -> Address | None:
+        return self._address(self.controller.opcua if self.controller else None, 5)
+
+    def _address(self, listener: Listener | None, above_base: int) -> Address | None:
+        return Address(listener.host, listener.port or self.network.base_port + above_base) if listener else None
 
     def camera_addresses(self, name: str) -> CameraAddresses:
         port = self.network.base_port + self.rig.cameras.index(self.rig.camera(name))
@@ -110,6 +167,8 @@ class LineConfig(StreamLimits):
         return {
             self.events_address,
             self.line_metrics_address,
+            self.requests_address,
+            *filter(None, [self.modbus_address, self.opcua_address]),
             *(address for name in self.camera_names for address in self.camera_addresses(name)),
             *map(self.worker_metrics_address, range(self.workers.count)),
         }

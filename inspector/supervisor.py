@@ -17,9 +17,10 @@ from inspector.outputs.events import StatusEvent
 from inspector.recipe.store import recipe_hash
 
 FIRST_PAUSE_SECONDS = 0.25  # before a restart; it doubles with each crash
-LONGEST_PAUSE_SECONDS = 5.0
+LONGEST_PAUSE_SECONDS = 2.0
 HEALTHY_SECONDS = 30.0  # a child that ran this long starts again with the first pause
 MAX_FAILED_STARTS = 3  # of a child that has never been ready
+FROZEN_SECONDS = 5.0  # without a pulse; then a child is killed and restarted
 STOP_SECONDS = 10.0  # then a child is killed
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
@@ -39,16 +40,21 @@ class _Child:
         self._threads = config.workers.threads_each if role == "worker" else 1
         self._error: str | None = None
         self._crashes = 0
-        self._start_at = 0.0
+        self._start_at = self._supervised_at = self._silent_seconds = 0.0
 
     def supervise(self) -> None:
         if self.process is None:
             if time.monotonic() >= self._start_at:
                 self._start()
         elif self.process.poll() is None:
+            self._silent_seconds += min(time.monotonic() - self._supervised_at, 0.5)  # not for our own pauses
             self._read_news()
+            if self.ready and self._silent_seconds > FROZEN_SECONDS:
+                self._error = "frozen"
+                self.process.kill()
         else:
             self._plan_restart(self.reap(0))
+        self._supervised_at = time.monotonic()
 
     def terminate(self) -> None:
         if self.process:
@@ -92,6 +98,7 @@ class _Child:
     def _read_news(self) -> None:
         *lines, self._unread = (self._unread + (self._news.read() or b"")).split(b"\n")
         for news in map(News.model_validate_json, lines):
+            self._silent_seconds = 0
             self.ready |= news.ready
             self.was_ready |= news.ready
             self._error = news.error or self._error

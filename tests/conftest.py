@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +10,14 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that skips, unless it needs a GPU")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Teaching takes minutes, so all that need a demo share one process. Most of the others only wait."""
+    for item in items:
+        if {"demo", "default_demo"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("taught"))
 
 
 def pytest_runtest_setup(item):
@@ -71,3 +80,11 @@ def job(default_demo):
 
     teach(Lesson(design=default_demo.folder / "design.tif", comparison_only=True), default_demo.folder / "untaught")
     return default_demo.folder
+
+
+@pytest.fixture
+def make_plant(tmp_path, monkeypatch):
+    from tests.plant_kit import Plant
+
+    with ExitStack() as plants:
+        yield lambda **settings: plants.enter_context(Plant(tmp_path, monkeypatch, **settings))

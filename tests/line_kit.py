@@ -23,15 +23,18 @@ from acquisition.errors import InputError
 from acquisition.patch import Box, Finding, Patch, Place
 from acquisition.settings import CameraSettings, RigSettings
 from acquisition.stream.channel import Network
+from acquisition.stream.messages import Trigger
 from acquisition.stream.sender import PatchSender, Source
 from inspector.config import LineConfig
 from inspector.detectors.base import Assessment
+from inspector.outputs.commands import REQUESTS
 from inspector.outputs.events import StatusEvent, UninspectedEvent
-from inspector.outputs.zeromq import EventSubscriber, standing_defects
+from inspector.outputs.zeromq import EventSubscriber, ask, standing_defects
+from inspector.recipe.manifest import Manifest
+from inspector.recipe.store import write_recipe
 
 ROOT = Path(__file__).parent.parent
 TIMEOUT_SECONDS = 60
-RECIPE = "tiny"
 
 # A patch whose cyan plane is all one of these makes the detector misbehave.
 GIVES_NAN, RAISES, KILLS, WAITS = 251, 252, 253, 254
@@ -64,16 +67,24 @@ class DarkSpots:
         return Assessment(float("nan") if order == GIVES_NAN else score, findings)
 
 
-def tiny_recipe_hash(folder):
-    if not (folder / "hash").exists():
-        raise InputError(f"{folder}: not a recipe")
-    return (folder / "hash").read_text()
+def tiny_recipe(folder, content=b"dark spots"):
+    """A whole recipe, though only `DarkSpots` can use it."""
+    view = {"backbone": "vgg19", "engine": "fp32", "views": [["pool1", 1, 8, 8, 0]]}
+    manifest = Manifest(
+        method="texture",
+        optics={"modes": ["CMYK"], "um_per_px": None},
+        design=None,
+        good_prints=2,
+        texture=view | {"training_patches": 16, "held_out_patches": 16},
+    )
+    write_recipe(folder, manifest, {"model.bin": content})
+    return folder
 
 
-def _load_detector(config, index):
-    if (config.recipe / "refuse").exists():
+def _load_detector(config, index, folder):
+    if (folder / "refuse").exists():
         raise InputError("the weights are missing")
-    if (config.recipe / "crash").exists():
+    if (folder / "crash").exists():
         os._exit(7)
     return DarkSpots(config.recipe)
 
@@ -130,19 +141,31 @@ def metric(address, name, **labels):
     return sum(sample.value for sample in samples if sample.name == name and labels.items() <= sample.labels.items())
 
 
+def _capture(sender, patches):
+    sender.tell(True, Trigger(y_px=patches[-1].place.box_px.y, at=time.time()))
+    sender.send(patches, time.time())
+
+
 class Bench(ExitStack):
     """A line's processes, started one by one, and its events."""
 
     def __init__(self, folder, **settings):
         super().__init__()
-        self.recipe = folder / "recipe"
-        self.recipe.mkdir()
-        (self.recipe / "hash").write_text(RECIPE)
-        self.config = two_lanes(**{"recipe": self.recipe, "deadline_seconds": 50, **settings}).on_free_ports()
+        self.recipe = tiny_recipe(folder / "recipe")
+        own = {
+            "recipe": self.recipe,
+            "deadline_seconds": 50,
+            "store": {"path": folder / "line.sqlite", "reserve_mb": 4},
+        }
+        self.config = two_lanes(**own | settings).on_free_ports()
         self.events = []
-        self.subscriber = self.enter_context(EventSubscriber(self.config.events_address))
+        self.subscriber = self.enter_context(EventSubscriber(self.config.events_address, self.config.read_keys()))
         self._file = folder / "config.json"
-        self._file.write_text(self.config.model_dump_json())
+        self.write_config()
+
+    def write_config(self, **changes):
+        """For the processes that start from now on."""
+        self._file.write_text(self.config.model_copy(update=changes).model_dump_json())
 
     def start(self, command, *name, **options):
         arguments = [sys.executable, "-m", "tests.line_kit", "alone", command, self._file, *map(str, name)]
@@ -154,20 +177,34 @@ class Bench(ExitStack):
     def serve(self):
         earlier = {event.start for event in self.events}
         process = self.start("serve")
-        self.wait_for(lambda: self.events and self.events[-1].start not in earlier)
+        self.wait_for(lambda: self.status and self.status.start not in earlier)
         return process
 
     @contextmanager
-    def camera(self, name, recipe=RECIPE):
+    def camera(self, name):
+        """The line service must be running."""
         registry = CollectorRegistry()
-        source = Source(name, recipe, self.config.camera_addresses(name), self.config)
-        with Network(registry) as network, PatchSender(source, network, registry) as sender:
+        source = Source(name, self.config.camera_addresses(name), self.config, self.config.read_keys())
+        with Network(registry, source.keys) as network, PatchSender(source, network, registry) as sender:
+            wait_for(lambda: sender.orders)
+            sender.tell(True, None)
             sender.metric = lambda key: registry.get_sample_value(f"inspector_camera_{key}", {"camera": name})
-            sender.capture = lambda *patches: sender.send(patches, time.time())
+            sender.capture = lambda *patches: _capture(sender, patches)
             yield sender
 
     def wait_for(self, condition):
         return wait_for(condition, lambda: self.events.extend(self.subscriber.receive(0.02)))
+
+    def ask(self, command, **keys):
+        request = REQUESTS.validate_python({"command": command, **keys})
+        return ask(self.config.requests_address, request, self.config.read_keys())
+
+    def of_type(self, name):
+        return [event for event in self.events if event.type == name]
+
+    @property
+    def state(self):
+        return next((event for event in reversed(self.events) if event.type == "state"), None)
 
     def settled(self, patches):
         """The first status at which this many have their result."""
@@ -209,10 +246,6 @@ def _run_alone(command, config_file, name="0"):
 
 
 if __name__ == "__main__":
-    from inspector.recipe import store
-
-    store.recipe_hash = tiny_recipe_hash
-
     from inspector import child
     from inspector.worker import service
 

@@ -1,6 +1,7 @@
 """One camera with its lamps: lens, sensor and faults."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil, floor, hypot, prod
 
 import cv2
@@ -14,6 +15,7 @@ from acquisition.simulator.settings import FLASHES, Fault, FaultKind, PressSetti
 DARK_LEVEL = 4
 PAPER_LEVEL = 220  # in the centre of the frame
 _DEFOCUS_PX = 3.0
+_DIRT_PX, _DIRT_SHADE = 12, 0.5
 _LIGHT_FACTORS: dict[FaultKind, float] = {"weak_flash": 0.5, "dead_flash": 0.0, "saturation": 3.0}
 
 
@@ -46,28 +48,26 @@ class Camera:
             lamp = 1 + across.at(x) + along.at(y)
             self._paper_levels.append(((PAPER_LEVEL - DARK_LEVEL) * lamp * sensor).astype(np.float32))
 
-    def field_of_view(self, number: int) -> Box:
+    def field_of_view(self, number: int, faults: list[list[Fault]]) -> Box:
         """All of the web that sends light into a capture."""
         settings = self._settings
-        margin = _radius_px(max(self._blur_px(number, flash) for flash in range(FLASHES))) + 2
+        margin = _radius_px(max(map(self._blur_px, faults))) + 2
         top, last = (floor(settings.position_mm(number, flash) / settings.mm_per_px) for flash in (0, FLASHES - 1))
         width, height = settings.frame_width_px, settings.frame_height_px + last - top
         return Box(settings.camera_x_px(self._index) - margin, top - margin, width + 2 * margin, height + 2 * margin)
 
-    def delivers(self, number: int, flash: int) -> bool:
-        return not any(fault.kind in ("dropped_frame", "lost_camera") for fault in self._faults(number, flash))
-
-    def expose(self, number: int, flash: int, reflectance: Floats) -> Exposure:
+    def expose(self, number: int, flash: int, reflectance: Floats, view: Box, faults: list[Fault]) -> Exposure:
         """`reflectance` covers the capture's field of view."""
         variance = self._settings.variance
         random = generator(self._settings.seed, "exposure", self._index, number, flash)
         position_mm = self._settings.position_mm(number, flash)
-        faults = self._faults(number, flash)
 
         light = (1 + float(self._flash_drifts[flash].at(position_mm))) * random.lognormal(0, variance.flash_jitter)
         light *= prod(fault.strength or _LIGHT_FACTORS[fault.kind] for fault in faults if fault.kind in _LIGHT_FACTORS)
-        signal = self._focus(number, flash, reflectance) * self._paper_levels[flash]
+        signal = self._focus(position_mm, self._blur_px(faults), reflectance, view) * self._paper_levels[flash]
         signal *= light
+        if any(fault.kind == "dirty_lens" for fault in faults):
+            signal *= self._past_dirt
         noise = signal.clip(0, None) * (variance.shot_noise**2 * (PAPER_LEVEL - DARK_LEVEL))
         noise += variance.read_noise_levels**2
         np.sqrt(noise, out=noise)
@@ -79,25 +79,28 @@ class Camera:
             pixels[random.integers(1, len(pixels)) :] = 0
         return Exposure(flash, position_mm, pixels, incomplete)
 
-    def _focus(self, number: int, flash: int, reflectance: Floats) -> Floats:
+    @cached_property
+    def _past_dirt(self) -> Floats:
+        """The share of light that a speck of dirt leaves, somewhere in the middle half of the frame."""
+        shape = self._paper_levels[0].shape
+        centre = generator(self._settings.camera_seed, "dirt", self._index).uniform(0.25, 0.75, 2) * shape
+        y, x = (np.indices(shape).T - centre).T / _DIRT_PX
+        return np.asarray(1 - _DIRT_SHADE * np.exp(-(x**2 + y**2) / 2), np.float32)
+
+    def _focus(self, position_mm: float, blur_px: float, reflectance: Floats, view: Box) -> Floats:
         """Blur and the fraction of a pixel that the web has travelled, in one filter."""
         settings = self._settings
-        blur_px = self._blur_px(number, flash)
         radius = _radius_px(blur_px)
-        row, fraction = divmod(settings.position_mm(number, flash) / settings.mm_per_px, 1)
+        row, fraction = divmod(position_mm / settings.mm_per_px, 1)
         across = cv2.getGaussianKernel(2 * radius + 1, blur_px).ravel()
         along = np.convolve(across, _cubic_weights(fraction))
         image = cv2.sepFilter2D(reflectance, -1, across, along, anchor=(radius, radius + 1))
-        view = self.field_of_view(number)
         top, left = int(row) - view.y, settings.camera_x_px(self._index) - view.x
         return np.asarray(image[top:, left:][: settings.frame_height_px, : settings.frame_width_px], np.float32)
 
-    def _blur_px(self, number: int, flash: int) -> float:
-        defocus = [fault.strength or _DEFOCUS_PX for fault in self._faults(number, flash) if fault.kind == "defocus"]
+    def _blur_px(self, faults: list[Fault]) -> float:
+        defocus = [fault.strength or _DEFOCUS_PX for fault in faults if fault.kind == "defocus"]
         return hypot(self._settings.variance.blur_px, *defocus)
-
-    def _faults(self, number: int, flash: int) -> list[Fault]:
-        return [fault for fault in self._settings.faults if fault.strikes(self._index, number, flash)]
 
 
 def _radius_px(blur_px: float) -> int:

@@ -25,6 +25,7 @@ def rig_for(press_file: Path, triggered: bool = True) -> RigSettings:
             frame_height_px=press.frame_height_px,
             capture_pitch_mm=press.capture_pitch_mm,
             encoder_counts_per_mm=press.encoder_counts_per_mm,
+            encoder_bits=press.encoder_bits,
             triggered=triggered,
             cameras=[
                 CameraSettings(name=f"camera{i}", serial_number=press.serial_number(i), x_mm=press.camera_x_mm(i))

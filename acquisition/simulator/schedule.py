@@ -38,7 +38,8 @@ class Schedule:
     def __init__(self, settings: PressSettings, web: Web) -> None:
         self._settings, self._web = settings, web
         self._clearance_px = ceil(CLEARANCE_MM / settings.mm_per_px)
-        self._end_px = (settings.length_mm or inf) / settings.mm_per_px
+        length_mm = settings.loop.captures * settings.capture_pitch_mm if settings.loop else settings.length_mm
+        self._end_px = (length_mm or inf) / settings.mm_per_px
         self._placed = lru_cache(maxsize=256 + len(settings.defects.placed))(self._place)
         self._in_slot = lru_cache(maxsize=256)(self._draw)
 

@@ -1,5 +1,6 @@
 """The press file: the design, the rig, and what varies and goes wrong."""
 
+from itertools import pairwise
 from math import ceil
 from typing import Annotated, Literal, Self, get_args
 
@@ -25,7 +26,15 @@ _KINDS_WITH_KEY = {
     "shift_nozzles": ("deflected_nozzle",),
 }
 FaultKind = Literal[
-    "dropped_frame", "incomplete_frame", "lost_camera", "defocus", "weak_flash", "dead_flash", "saturation"
+    "dropped_frame",
+    "incomplete_frame",
+    "lost_camera",
+    "defocus",
+    "weak_flash",
+    "dead_flash",
+    "saturation",
+    "dirty_lens",
+    "stalled_encoder",
 ]
 Share = Annotated[float, Field(ge=0, le=0.9)]
 Shift = Annotated[float, Field(ge=-10, le=10)]
@@ -124,13 +133,26 @@ class Fault(Model):
             raise ValueError("last_capture is before first_capture")
         if self.strength is not None and self.kind not in ("defocus", "weak_flash", "saturation"):
             raise ValueError(f"{self.kind} has no strength")
-        if self.flash is not None and self.kind == "lost_camera":
-            raise ValueError("lost_camera has no flash")
+        if self.flash is not None and self.kind in ("lost_camera", "dirty_lens", "stalled_encoder"):
+            raise ValueError(f"{self.kind} has no flash")
         return self
 
     def strikes(self, camera: int, number: int, flash: int) -> bool:
         lasts = self.last_capture is None or number <= self.last_capture
-        return camera == self.camera and self.first_capture <= number and lasts and self.flash in (None, flash)
+        ours = camera == self.camera or self.kind == "stalled_encoder"
+        return ours and self.first_capture <= number and lasts and self.flash in (None, flash)
+
+
+class SpeedChange(Model):
+    at_seconds: PositiveFloat  # from the start of the web
+    speed_mm_per_second: float  # 0 is a stop, and less a reversal
+
+
+class Loop(Model):
+    """A length of web that is rendered once and then repeats, for speeds that rendering could not keep."""
+
+    captures: int = Field(ge=1, le=4096)
+    folder: FilePath  # that keeps the frames
 
 
 class PressSettings(Model):
@@ -140,7 +162,9 @@ class PressSettings(Model):
     bare_paper: bool = False
     seed: NonNegativeInt = 0
     speed_mm_per_second: PositiveFloat = 20.0
+    speed_changes: tuple[SpeedChange, ...] = ()
     length_mm: PositiveFloat | None = None
+    loop: Loop | None = None
     cameras: int = Field(default=2, ge=1, le=64)
     waits_for_all_cameras: bool = True  # before the web starts
     frame_width_px: int = Field(default=1008, ge=64, le=8192)
@@ -150,6 +174,8 @@ class PressSettings(Model):
     flash_travel_px: float = Field(default=2.3, ge=0, le=64)
     um_per_px: float = Field(default=43.0, ge=20, le=60)  # any coarser, and a nozzle could fall between pixels
     encoder_counts_per_mm: PositiveFloat = 1000.0
+    encoder_start_counts: NonNegativeInt = 0
+    encoder_bits: int = Field(default=32, ge=16, le=63)
     variance: Variance = Variance()
     defects: DefectSettings = DefectSettings()
     faults: tuple[Fault, ...] = ()
@@ -169,6 +195,8 @@ class PressSettings(Model):
     def _fits_the_rig(self) -> Self:
         if 2 * self.camera_overlap_px > self.frame_width_px:
             raise ValueError("camera_overlap_px is more than half of frame_width_px")
+        if any(one.at_seconds >= other.at_seconds for one, other in pairwise(self.speed_changes)):
+            raise ValueError("speed_changes must be in the order of at_seconds")
         for fault in self.faults:
             if fault.camera >= self.cameras:
                 raise ValueError(f"a fault names camera {fault.camera}, but the cameras are 0 to {self.cameras - 1}")
@@ -206,3 +234,14 @@ class PressSettings(Model):
     def position_mm(self, number: int, flash: int) -> float:
         """The web y of a frame's first row."""
         return number * self.capture_pitch_mm + flash * self.flash_travel_px * self.mm_per_px
+
+    def encoder_counts(self, number: int, flash: int) -> int:
+        """It has not counted the web that passed while it was stalled."""
+        stalls = [fault for fault in self.faults if fault.kind == "stalled_encoder" and fault.last_capture is not None]
+        lost = sum(end + 1 - fault.first_capture for fault in stalls if (end := fault.last_capture or 0) < number)
+        counts = round(self.position_mm(number - lost, flash) * self.encoder_counts_per_mm)
+        return int((self.encoder_start_counts + counts) % 2**self.encoder_bits)
+
+    def faults_of(self, camera: int, number: int) -> list[list[Fault]]:
+        """For each flash."""
+        return [[fault for fault in self.faults if fault.strikes(camera, number, flash)] for flash in range(FLASHES)]

@@ -11,6 +11,7 @@ from prometheus_client import CollectorRegistry, Counter
 
 from acquisition.lifecycle import RareWarnings
 from acquisition.patch import Planes
+from acquisition.stream.access import Keys
 from acquisition.stream.messages import MAX_CREDIT, MAX_HEADER_BYTES, Message, Refusal, RefusedError, decode, encode
 from acquisition.stream.settings import Address, listening_on
 
@@ -28,16 +29,13 @@ class Received(NamedTuple):
     planes: Planes | None
 
 
-def bind(listener: zmq.Socket[bytes], address: Address, purpose: str) -> None:
-    with listening_on(address, purpose):
-        listener.bind(f"tcp://{socket.gethostbyname(address.host)}:{address.port}")  # ZeroMQ binds to no names
-
-
 class Network:
     """One process's channels, which it closes together."""
 
-    def __init__(self, registry: CollectorRegistry) -> None:
+    def __init__(self, registry: CollectorRegistry, keys: Keys | None = None) -> None:
         self.context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        self.keys = keys
+        self._authenticator = keys.guard(self.context) if keys else None
         self.disconnects = Counter("inspector_disconnects", "Connections that ended.", registry=registry)
         self._refused = Counter(
             "inspector_messages_refused", "Messages that were dropped unread.", ["reason"], registry=registry
@@ -53,11 +51,20 @@ class Network:
     def __exit__(self, *_: object) -> None:
         for channel in self._channels:
             channel.close()
+        if self._authenticator:
+            self._authenticator.stop()
         self.context.destroy()
+
+    def bind(self, listener: zmq.Socket[bytes], address: Address, purpose: str, to_clients: bool = False) -> None:
+        """With keys, it admits the line's own processes, and with `to_clients` the allowed clients too."""
+        if self.keys:
+            self.keys.for_listening(listener, to_clients)
+        with listening_on(address, purpose):
+            listener.bind(f"tcp://{socket.gethostbyname(address.host)}:{address.port}")  # ZeroMQ binds to no names
 
     def listen(self, address: Address, purpose: str) -> "Channel":
         self._channels.append(channel := Channel(self, address, zmq.ROUTER))
-        bind(channel.socket, address, purpose)
+        self.bind(channel.socket, address, purpose)
         return channel
 
     def connect(self, address: Address) -> "Channel":
@@ -68,9 +75,9 @@ class Network:
         self._refused.labels(reason).inc()
         self._warnings.warn(f"dropped a message ({reason}): {detail}")
 
-    def wait(self, timeout_seconds: float, files: Iterable[int] = ()) -> None:
-        """Until a channel or one of the files can be read."""
-        zmq.select([*(channel.socket for channel in self._channels), *files], [], [], timeout_seconds)
+    def wait(self, timeout_seconds: float, others: Iterable[int | zmq.Socket[bytes]] = ()) -> None:
+        """Until a channel or one of the other files and sockets can be read."""
+        zmq.select([*(channel.socket for channel in self._channels), *others], [], [], timeout_seconds)
 
 
 class Channel:
@@ -87,12 +94,15 @@ class Channel:
         self.socket.linger = 200
         self.socket.sndhwm = self.socket.rcvhwm = QUEUE_MESSAGES
         self.socket.maxmsgsize = MAX_FRAME_BYTES
-        self.socket.heartbeat_ivl, self.socket.heartbeat_timeout = 1000, 5000  # finds a cut cable
+        self.socket.heartbeat_ivl, self.socket.heartbeat_timeout = 1000, 3000  # finds a cut cable
+        self.socket.connect_timeout = 1000  # else TCP would try ever more rarely while it stays cut
         self._disconnects = self.socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
         if self._listens:
             self.socket.router_mandatory = True
         else:
             self.socket.immediate = True  # queue nothing for a peer that is not there
+            if self._network.keys:
+                self._network.keys.for_connecting(self.socket)
             self.socket.connect(f"tcp://{self._address}")
 
     def close(self) -> None:

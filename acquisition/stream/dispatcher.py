@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from acquisition.patch import Box, Lock, Patch, Place, Planes, nearest_lock
-from acquisition.stream.messages import Captured, Credit, Entry, Judgement, LateFindings, Offer, Result, Verdict
+from acquisition.stream.messages import Captured, Credit, Entry, Judgement, LateFindings, Leg, Offer, Result, Verdict
 from acquisition.stream.settings import StreamLimits
 
 MAX_WORKERS_LOST = 3  # then the patch itself is taken to be what kills them
@@ -19,6 +19,7 @@ _REMEMBERED_FOR_LATE_FINDINGS = 4096
 class _Job:
     number: int
     patch: Patch
+    recipe: str
     due_at: float
     holders: set[bytes] = field(default_factory=set)
     workers_lost: int = 0
@@ -32,22 +33,26 @@ class _Worker:
     sent_at: dict[_Job, float] = field(default_factory=dict)  # what it has not answered
 
 
+def recipes_over(legs: Sequence[Leg], box: Box) -> set[str | None]:
+    before = [leg for index, leg in enumerate(legs) if index == 0 or leg.from_px <= box.y]
+    return {leg.recipe for leg in before[-1:] + [leg for leg in legs if box.y < leg.from_px < box.bottom]}
+
+
 class Dispatcher:
     """Has no sockets and no clock: `send` reaches a worker, and `report` the line service."""
 
     def __init__(
         self,
         start: int,
-        recipe: str,
         limits: StreamLimits,
         send: Callable[[Offer, Planes, bytes], bool],
         report: Callable[[Entry], None],
     ) -> None:
+        self.legs: Sequence[Leg] = ()
         self.captured = 0
         self.resent = 0
         self.duplicates = 0
         self._start = start
-        self._recipe = recipe
         self._limits = limits
         self._send = send
         self._report = report
@@ -58,6 +63,7 @@ class Dispatcher:
         self._workers: dict[bytes, _Worker] = {}
         self._turnarounds_seconds: deque[float] = deque([0.0], maxlen=15)
         self._locks: dict[int, tuple[Box, Lock]] = {}  # the latest in each column of patches
+        self._locked_recipe = ""
 
     @property
     def pending(self) -> int:
@@ -67,13 +73,19 @@ class Dispatcher:
     def workers(self) -> int:
         return len(self._workers)
 
-    def admit(self, patches: Sequence[Patch], taken_at: float, now: float) -> None:
-        numbers = self._announce([patch.place for patch in patches], taken_at)
+    def admit(self, patches: Sequence[Patch], taken_at: float, frame_y_px: float | None, now: float) -> None:
+        numbers = self._announce([patch.place for patch in patches], taken_at, frame_y_px)
         for number, patch in zip(numbers, patches, strict=True):
-            self._jobs[number] = self._waiting[number] = _Job(number, patch, now + self._limits.deadline_seconds)
+            recipe, *others = recipes_over(self.legs, patch.place.box_px) or {None}
+            if recipe is None or others:
+                cause = "setup" if None in (recipe, *others) else "job_change"
+                self._report(Result(number=number, place=patch.place, uninspected=cause, findings=[]))
+            else:
+                due_at = now + self._limits.deadline_seconds
+                self._jobs[number] = self._waiting[number] = _Job(number, patch, recipe, due_at)
 
     def admit_void(self, places: Sequence[Place], cause: str, taken_at: float) -> None:
-        for number, place in zip(self._announce(places, taken_at), places, strict=True):
+        for number, place in zip(self._announce(places, taken_at, None), places, strict=True):
             self._report(Result(number=number, place=place, uninspected=cause, findings=[]))
 
     def on_credit(self, peer: bytes, credit: Credit, now: float) -> None:
@@ -89,10 +101,12 @@ class Dispatcher:
                     return
                 self._turnarounds_seconds.append(now - self._workers[peer].sent_at[job])
             if verdict.lock:
+                if job.recipe != self._locked_recipe:
+                    self._locks, self._locked_recipe = {}, job.recipe
                 self._locks[job.patch.place.box_px.x] = job.patch.place.box_px, verdict.lock
             self._settle(job, verdict)
         elif ours and verdict.findings and (place := self._given_up.pop(verdict.number, None)):
-            self._report(LateFindings(place=place, findings=verdict.findings))
+            self._report(LateFindings(place=place, findings=verdict.findings, crops=verdict.crops))
         else:
             self.duplicates += 1
 
@@ -111,11 +125,13 @@ class Dispatcher:
         for job in list(self._jobs.values()):
             self._give_up(job, "stopped")
 
-    def _announce(self, places: Sequence[Place], taken_at: float) -> range:
+    def _announce(self, places: Sequence[Place], taken_at: float, frame_y_px: float | None) -> range:
         numbers = range(self.captured, self.captured + len(places))
         if places:
             cores_px = [place.core_px for place in places]
-            self._report(Captured(first_number=numbers.start, taken_at=taken_at, cores_px=cores_px))
+            self._report(
+                Captured(first_number=numbers.start, taken_at=taken_at, frame_y_px=frame_y_px, cores_px=cores_px)
+            )
         self.captured = numbers.stop
         return numbers
 
@@ -127,11 +143,11 @@ class Dispatcher:
         if now < worker.rests_until or len(worker.sent_at) >= worker.credit or not (job := self._choose(worker, now)):
             return False
         place, seconds_left = job.patch.place, job.due_at - now
-        hint = nearest_lock(self._locks.values(), place.box_px) if self._locks else None
+        hint = nearest_lock(self._locks.values(), place.box_px) if job.recipe == self._locked_recipe else None
         offer = Offer(
             start=self._start,
             number=job.number,
-            recipe=self._recipe,
+            recipe=job.recipe,
             place=place,
             seconds_left=seconds_left,
             hint=hint,
@@ -201,4 +217,4 @@ class Dispatcher:
             if len(self._given_up) > _REMEMBERED_FOR_LATE_FINDINGS:
                 self._given_up.popitem(last=False)
         judged = {name: getattr(judgement, name) for name in Judgement.model_fields}
-        self._report(Result(number=job.number, place=job.patch.place, **judged))
+        self._report(Result(number=job.number, place=job.patch.place, recipe=job.recipe, **judged))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Final, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, Field, StrictInt, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, ValidationError, model_validator
 
 from acquisition.models import Model, explain
 from acquisition.patch import INKS, PATCH_PX, Box, Cause, Finding, InkReading, Lock, Place, Planes, Unseen
@@ -13,6 +13,9 @@ VERSION: Final = 1
 MAX_HEADER_BYTES = 4 * 2**20
 MAX_FINDINGS = 256
 MAX_UNSEEN = 64
+MAX_CROPS, MAX_CROP_BYTES = 8, 2**18
+MAX_PIECE_BYTES = 2**20
+MAX_LEGS = 64
 MAX_CREDIT = 128
 MAX_ENTRIES = 64
 MAX_POSITION_PX = 2**52
@@ -46,6 +49,24 @@ def _in_the_patch(part: PartT) -> PartT:
 Count = Annotated[int, Field(ge=0, lt=2**63)]
 WebPlace = Annotated[Place, AfterValidator(_placed)]
 Findings = Annotated[list[Annotated[Finding, AfterValidator(_in_the_patch)]], Field(max_length=MAX_FINDINGS)]
+Position = Annotated[int, Field(ge=-MAX_POSITION_PX, le=MAX_POSITION_PX)]
+ExactPosition = Annotated[float, Field(ge=-MAX_POSITION_PX, le=MAX_POSITION_PX)]
+UnixSeconds = Annotated[float, Field(ge=0, le=2**40)]
+RecipeHash = Annotated[str, Field(pattern=r"^[a-z0-9]{1,64}$")]
+
+
+class _WithBytes(Model):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Crop(_WithBytes):
+    """The surroundings of a finding. The picture has the inks side by side, the print above the design."""
+
+    box_px: Box  # in the patch
+    png: bytes = Field(max_length=MAX_CROP_BYTES)
+
+
+Crops = Annotated[list[Crop], Field(max_length=MAX_CROPS)]
 
 
 class Judgement(Model):
@@ -55,6 +76,7 @@ class Judgement(Model):
     findings: Findings
     unseen: list[Annotated[Unseen, AfterValidator(_in_the_patch)]] = Field(default_factory=list, max_length=MAX_UNSEEN)
     inks: list[InkReading] = Field(default_factory=list, max_length=len(INKS))
+    crops: Crops = Field(default_factory=list)
 
 
 class Credit(Model):
@@ -70,7 +92,7 @@ class Offer(Model):
     type: Literal["offer"] = "offer"
     start: Count  # when the camera's process started, in microseconds; with `number` it is the patch's id
     number: Count
-    recipe: str = Field(max_length=128)
+    recipe: RecipeHash
     place: WebPlace
     seconds_left: float
     hint: Lock | None = None  # from the camera's latest lock
@@ -90,7 +112,8 @@ class Captured(Model):
 
     type: Literal["captured"] = "captured"
     first_number: Count
-    taken_at: float = Field(ge=0, le=2**40)
+    taken_at: UnixSeconds
+    frame_y_px: ExactPosition | None = None  # of the frame's first row; None if no frame came
     cores_px: list[Annotated[Box, AfterValidator(_on_the_web)]] = Field(min_length=1, max_length=2048)
 
 
@@ -100,6 +123,7 @@ class Result(Judgement):
     type: Literal["result"] = "result"
     number: Count
     place: WebPlace
+    recipe: RecipeHash | None = None  # None if it was never offered
 
 
 class LateFindings(Model):
@@ -108,9 +132,17 @@ class LateFindings(Model):
     type: Literal["late_findings"] = "late_findings"
     place: WebPlace
     findings: Findings
+    crops: Crops = Field(default_factory=list)
 
 
 Entry = Annotated[Captured | Result | LateFindings, Field(discriminator="type")]
+
+
+class Trigger(Model):
+    """Where the encoder stood at a capture's first flash, and when that frame came."""
+
+    y_px: ExactPosition
+    at: UnixSeconds
 
 
 class Report(Model):
@@ -122,6 +154,8 @@ class Report(Model):
     oldest_held: Count  # nothing before this will be sent again
     first_sequence: Count
     entries: list[Entry] = Field(max_length=MAX_ENTRIES)
+    acquiring: bool = False
+    trigger: Trigger | None = None  # the latest, whichever way the web was moving
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -132,15 +166,57 @@ class Report(Model):
         return self
 
 
+class Leg(Model):
+    """From here on, up to the next leg, the web is inspected with this recipe."""
+
+    from_px: Position
+    recipe: RecipeHash | None  # None in set-up
+
+
 class Receipt(Model):
     """Line service to camera: everything before `next_sequence` is committed."""
 
     type: Literal["receipt"] = "receipt"
     start: Count
     next_sequence: Count
+    legs: list[Leg] = Field(default_factory=list, max_length=MAX_LEGS)  # in order; the first holds for all before it
+    near_px: Position | None = (
+        None  # about where the web is, which tells a new camera how often the encoder has wrapped
+    )
+    origins: Count = 0  # how often positions have started over. After that, no web counts as passed before
 
 
-Message = Credit | Offer | Verdict | Report | Receipt
+class Presence(Model):
+    """Worker to line service, and its heartbeat."""
+
+    type: Literal["presence"] = "presence"
+    recipes: list[RecipeHash] = Field(max_length=MAX_LEGS)  # that it is ready to inspect with
+    failures: dict[RecipeHash, Annotated[str, Field(max_length=300)]] = Field(max_length=MAX_LEGS)
+
+
+class Wanted(Model):
+    """Line service to worker."""
+
+    type: Literal["wanted"] = "wanted"
+    recipes: list[RecipeHash] = Field(max_length=MAX_LEGS)
+
+
+class Fetch(Model):
+    """Worker to line service, for a piece of a recipe that it lacks."""
+
+    type: Literal["fetch"] = "fetch"
+    recipe: RecipeHash
+    file: str = Field(max_length=128)
+    offset: Count
+
+
+class Piece(_WithBytes):
+    type: Literal["piece"] = "piece"
+    asked: Fetch
+    content: bytes | None = Field(max_length=MAX_PIECE_BYTES)  # empty at the file's end; None if there is no such file
+
+
+Message = Credit | Offer | Verdict | Report | Receipt | Presence | Wanted | Fetch | Piece
 
 
 class _Envelope(Model):

@@ -1,25 +1,39 @@
 """Holds a camera's entries, in order, until the line service has committed them."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
-from acquisition.stream.messages import MAX_ENTRIES, Captured, Entry, Receipt, Report, Result
+from acquisition.stream.messages import MAX_ENTRIES, MAX_HEADER_BYTES, Captured, Entry, Receipt, Report, Result, Trigger
 
 RESEND_SECONDS = 1.0
-MAX_HELD = 100_000  # entries, cores and findings together; about 150 MB
+MAX_HELD = 100_000  # entries, cores, findings and so on together; about 150 MB
+_BYTES_A_WEIGHT = 1500
 _MAX_UNCONFIRMED_ENTRIES = 16 * MAX_ENTRIES
 
 
 def _weight(entry: Entry) -> int:
     if isinstance(entry, Captured):
         return 1 + len(entry.cores_px)
-    return 1 + len(entry.findings) + (len(entry.unseen) + len(entry.inks) // 4 if isinstance(entry, Result) else 0)
+    weight = 1 + len(entry.findings) + sum(len(crop.png) for crop in entry.crops) // _BYTES_A_WEIGHT
+    return weight + (len(entry.unseen) + len(entry.inks) // 4 if isinstance(entry, Result) else 0)
+
+
+def _for_one_report(entries: Iterable[Entry]) -> list[Entry]:
+    taken, room = list[Entry](), MAX_HEADER_BYTES // 2 // _BYTES_A_WEIGHT
+    for entry in islice(entries, MAX_ENTRIES):
+        room -= _weight(entry)
+        if taken and room < 0:
+            break
+        taken.append(entry)
+    return taken
 
 
 class Outbox:
     def __init__(self, camera: str, start: int, send: Callable[[Report], bool], max_held: int = MAX_HELD) -> None:
         self.dropped = 0
+        self.acquiring = False
+        self.trigger: Trigger | None = None
         self._camera = camera
         self._start = start
         self._send = send
@@ -35,6 +49,8 @@ class Outbox:
 
     def add(self, entry: Entry) -> None:
         """When full it drops the oldest entry. The line service sees the hole, and calls that web uninspected."""
+        if self._held > self._max_held // 2 and not isinstance(entry, Captured):  # pictures give way to records
+            entry = entry.model_copy(update={"crops": []})
         self._entries.append(entry)
         self._held += _weight(entry)
         while self._held > self._max_held:
@@ -53,7 +69,7 @@ class Outbox:
         if not self._sent or now - self._progress_at > RESEND_SECONDS:
             self._sent, self._progress_at = 0, now
         while self._sent < min(len(self._entries), _MAX_UNCONFIRMED_ENTRIES):
-            entries = list(islice(self._entries, self._sent, self._sent + MAX_ENTRIES))
+            entries = _for_one_report(islice(self._entries, self._sent, None))
             if not self._send(self._report(entries)):
                 return
             self._sent += len(entries)
@@ -65,6 +81,8 @@ class Outbox:
             oldest_held=self._oldest_sequence,
             first_sequence=self._oldest_sequence + self._sent,
             entries=entries,
+            acquiring=self.acquiring,
+            trigger=self.trigger,
         )
 
     def _release_oldest(self) -> None:

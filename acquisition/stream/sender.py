@@ -10,9 +10,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from acquisition.patch import Patch, Place
+from acquisition.stream.access import Keys
 from acquisition.stream.channel import Network
 from acquisition.stream.dispatcher import Dispatcher
-from acquisition.stream.messages import Credit, Receipt, Verdict
+from acquisition.stream.messages import Credit, Receipt, Trigger, Verdict
 from acquisition.stream.outbox import Outbox
 from acquisition.stream.settings import CameraAddresses, StreamLimits
 from acquisition.stream.socket_thread import SocketThread
@@ -24,9 +25,9 @@ log = logging.getLogger(__name__)
 
 class Source(NamedTuple):
     camera: str
-    recipe_hash: str
     addresses: CameraAddresses
     limits: StreamLimits
+    keys: Keys | None = None
 
 
 class PatchSender(SocketThread[Callable[[float], None]], Collector):
@@ -34,19 +35,24 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
 
     def __init__(self, source: Source, network: Network, registry: CollectorRegistry) -> None:
         super().__init__(network)
+        self.orders: Receipt | None = None  # the latest; a camera does not start without
         self._source = source
         self._workers = network.listen(source.addresses.patches, f"the patches of camera {source.camera}")
         self._line = network.connect(source.addresses.reports)
         start = time.time_ns() // 1000
         self._outbox = Outbox(source.camera, start, self._line.send)
-        self._dispatcher = Dispatcher(start, source.recipe_hash, source.limits, self._workers.send, self._outbox.add)
+        self._dispatcher = Dispatcher(start, source.limits, self._workers.send, self._outbox.add)
         self._drain_until: float | None = None
         self._flush_until: float | None = None
         registry.register(self)
 
-    def send(self, patches: Sequence[Patch], taken_at: float) -> None:
+    def tell(self, acquiring: bool, trigger: Trigger | None) -> None:
+        """It goes with the next report."""
+        self._outbox.acquiring, self._outbox.trigger = acquiring, trigger
+
+    def send(self, patches: Sequence[Patch], taken_at: float, frame_y_px: float | None = None) -> None:
         """One capture's patches, whose planes must never change."""
-        self._hand_over(lambda now: self._dispatcher.admit(patches, taken_at, now))
+        self._hand_over(lambda now: self._dispatcher.admit(patches, taken_at, frame_y_px, now))
 
     def send_void(self, places: Sequence[Place], cause: str) -> None:
         taken_at = time.time()
@@ -73,6 +79,12 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
         self._outbox.heartbeat()
 
     def _step(self, items: list[Callable[[float], None]], now: float) -> None:
+        for _, message, _ in self._line.receive():
+            if isinstance(message, Receipt):
+                self._outbox.on_receipt(message, now)
+                self._dispatcher.legs, self.orders = message.legs, message
+            else:
+                self._line.refuse(message)
         for admit in items:
             admit(now)
         for peer, message, _ in self._workers.receive():
@@ -82,11 +94,6 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
                 self._dispatcher.on_verdict(peer, message, now)
             else:
                 self._workers.refuse(message)
-        for _, message, _ in self._line.receive():
-            if isinstance(message, Receipt):
-                self._outbox.on_receipt(message, now)
-            else:
-                self._line.refuse(message)
         self._dispatcher.step(now)
         self._outbox.step(now)
 

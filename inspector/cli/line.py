@@ -8,23 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from acquisition.errors import InputError, naming_the_file
-from inspector.cli.options import Backbone, Config, Engine, MethodOption, Weights, check_output_file
+from inspector.cli.options import Backbone, Config, Engine, MethodOption, Weights, check_output_file, load
 
 if TYPE_CHECKING:
     from acquisition.settings import RigSettings
-    from inspector.config import LineConfig
 
 Producer = Annotated[Path | None, Option(metavar="FILE", help="Another producer or virtual press than the config's.")]
 
 
-def _load(path: Path) -> "LineConfig":
-    from inspector.config import load_config
-
-    return load_config(path)
-
-
 def _rig(config: Path, producer: Path | None) -> "RigSettings":
-    rig = _load(config).rig
+    rig = load(config).rig
     return rig.model_copy(update={"producer": producer.absolute()}) if producer else rig
 
 
@@ -65,28 +58,28 @@ def run(config: Config) -> None:
     """Run the whole line on this host, until Ctrl-C."""
     from inspector.supervisor import run_supervisor
 
-    run_supervisor(_load(config))
+    run_supervisor(load(config))
 
 
 def acquire(config: Config, camera: Annotated[str, Option(metavar="NAME", help="Its name in the config.")]) -> None:
     """Run one camera's acquisition."""
     from inspector.acquire import run_camera
 
-    run_camera(_load(config), camera)
+    run_camera(load(config), camera)
 
 
 def worker(config: Config, index: Annotated[int, Option(help="Each worker on a host needs its own.")] = 0) -> None:
     """Run one inspection worker."""
     from inspector.worker.service import run_worker
 
-    run_worker(_load(config), index)
+    run_worker(load(config), index)
 
 
 def serve(config: Config) -> None:
     """Run the line service, which prints and publishes defects."""
     from inspector.line.service import run_line
 
-    run_line(_load(config))
+    run_line(load(config))
 
 
 def flat_field(config: Config, producer: Producer = None) -> None:

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from acquisition.errors import InputError
-from inspector.cli import line, prints
+from inspector.cli import line, prints, records
 
 REFUSED = 2
 
@@ -27,6 +27,10 @@ for command in (
     line.serve,
     line.flat_field,
     line.capture,
+    records.control,
+    records.rolls,
+    records.backup,
+    records.keys,
 ):
     app.command()(command)
 

@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from acquisition.errors import InputError
 from inspector.choices import BackboneName, EngineName, Method
+
+if TYPE_CHECKING:
+    from inspector.config import LineConfig
 
 Config = Annotated[Path, Argument(metavar="CONFIG", help="The line's TOML file.", show_default=False)]
 MethodOption = Annotated[
@@ -23,3 +26,9 @@ def check_output_file(path: Path) -> None:
     """Before the work whose result goes there."""
     if path.is_dir() or not path.parent.is_dir():
         raise InputError(f"{path}: give a file name in a folder that exists")
+
+
+def load(path: Path) -> "LineConfig":
+    from inspector.config import load_config
+
+    return load_config(path)

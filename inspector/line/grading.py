@@ -1,11 +1,9 @@
 """What a defect means for the plant: how bad it is, and whether it comes back."""
 
 from collections import deque
-from typing import Literal
 
 from inspector.line.merging import WHOLE_PATCH_KINDS, Defect
-
-Severity = Literal["minor", "major", "critical"]
+from inspector.plant import Severity
 
 MAJOR_SIZE_MM, MAJOR_CONTRAST = 0.5, 0.1
 CRITICAL_SIZE_MM = 20.0

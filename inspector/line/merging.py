@@ -3,7 +3,6 @@
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import NamedTuple
 
 from acquisition.patch import Box, Finding, Ink, Kind
@@ -72,9 +71,9 @@ def _joined(kept: Defect, other: Defect) -> Defect:
 class Merger:
     """Joins findings that lie within `JOIN_GAP_PX` of each other, in whatever order they come."""
 
-    def __init__(self) -> None:
+    def __init__(self, last_id: int = 0) -> None:
+        self.last_id = last_id
         self._cells: OrderedDict[tuple[int, int], dict[_Track, int]] = OrderedDict()
-        self._ids = count(1)
 
     def __len__(self) -> int:
         """How many cells are remembered."""
@@ -96,12 +95,10 @@ class Merger:
                     oldest.defect = _joined(oldest.defect, track.defect)
                 oldest.defect = _joined(oldest.defect, seen)
             else:
-                oldest = _Track(replace(seen, id=next(self._ids)))
+                self.last_id += 1
+                oldest = _Track(replace(seen, id=self.last_id))
                 before[oldest] = None
-            for key, mask in _masks(box):
-                cell = self._cells.setdefault(key, {})
-                cell[oldest] = cell.get(oldest, 0) | mask
-                self._cells.move_to_end(key)
+            self._paint(oldest, box)
 
         absorbed: dict[_Track, list[int]] = {}
         for track, known in before.items():
@@ -112,6 +109,18 @@ class Merger:
             for track, known in before.items()
             if not track.parent and (track.defect != known or track in absorbed)
         ]
+
+    def restore(self, defect: Defect, from_y_px: int) -> None:
+        """Its shape is no longer known, so its box stands in, from this row on."""
+        box = defect.box_px
+        top = max(box.y, from_y_px)
+        self._paint(_Track(defect), Box(box.x, top, box.width, box.bottom - top))
+
+    def _paint(self, track: _Track, box: Box) -> None:
+        for key, mask in _masks(box):
+            cell = self._cells.setdefault(key, {})
+            cell[track] = cell.get(track, 0) | mask
+            self._cells.move_to_end(key)
 
     def forget(self, before_y_px: int, most_cells: int) -> None:
         """Bounds memory on an endless web. Nothing joins what was forgotten."""

@@ -1,6 +1,7 @@
 """The line service's Prometheus metrics."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
@@ -8,15 +9,27 @@ from prometheus_client.registry import Collector
 
 from acquisition.metrics import SECONDS_BUCKETS
 from acquisition.patch import INKS
-from inspector.line.account import Account
-from inspector.outputs.events import DefectEvent, DensityEvent, Event, StatusEvent
+from inspector.line.line import Line
+from inspector.outputs.events import (
+    DefectEvent,
+    DensityEvent,
+    Event,
+    Fault,
+    Priority,
+    ResultEvent,
+    StateEvent,
+    StatusEvent,
+)
+from inspector.store.space import Space
 
 
 class LineMetrics(Collector):
     """An output. A scrape sees the account as it was at the latest status, so its numbers add up."""
 
-    def __init__(self, account: Account, registry: CollectorRegistry) -> None:
-        self._account = account
+    def __init__(self, line: Line, space: Space, registry: CollectorRegistry) -> None:
+        self._account, self._line, self._space = line.account, line, space
+        self._state: StateEvent | None = None
+        self._results = Counter("inspector_line_results", "For the controller.", ["action", "late"], registry=registry)
         self._snapshot: list[Metric] = []
         self._defects = Counter("inspector_line_defects", "Defects opened.", ["ink", "kind"], registry=registry)
         self._latency = Histogram(
@@ -45,10 +58,14 @@ class LineMetrics(Collector):
     def publish(self, event: Event) -> None:
         if isinstance(event, DefectEvent) and event.opened:
             self._defects.labels(event.ink or "none", event.kind).inc()
+        elif isinstance(event, ResultEvent):
+            self._results.labels(event.action, str(event.late).lower()).inc()
+        elif isinstance(event, StateEvent):
+            self._state = event
         elif isinstance(event, DensityEvent):
             self._show_density(event)
         elif isinstance(event, StatusEvent):
-            self._snapshot = list(self._families(event))
+            self._snapshot = [*self._families(event), *self._of_the_plant()]
             while self._account.recent_latencies_seconds:
                 self._latency.observe(max(self._account.recent_latencies_seconds.pop(), 0))
 
@@ -87,3 +104,18 @@ class LineMetrics(Collector):
         yield GaugeMetricFamily("inspector_line_pending_patches", "Patches without a result.", status.patches_pending)
         if status.cleared_mm is not None:
             yield GaugeMetricFamily("inspector_line_cleared_meters", "The cleared position.", status.cleared_mm / 1000)
+
+    def _of_the_plant(self) -> Iterator[Metric]:
+        if state := self._state:
+            faults = GaugeMetricFamily("inspector_line_fault", "1 while the controller is told so.", labels=["reason"])
+            for fault in get_args(Fault):
+                faults.add_metric([fault], fault in state.faults)
+            yield faults
+            yield GaugeMetricFamily("inspector_line_ready", "1 while the line protects the web.", state.ready)
+            yield GaugeMetricFamily("inspector_line_watch_only", "1 while it marks nothing.", state.watch_only)
+        alarms = GaugeMetricFamily("inspector_line_active_alarms", "Shelved ones included.", labels=["priority"])
+        for priority in get_args(Priority):
+            alarms.add_metric([priority], sum(a.active and a.priority == priority for a in self._line.alarms.open))
+        yield alarms
+        yield GaugeMetricFamily("inspector_store_free_bytes", "On the store's disk.", self._space.free_bytes)
+        yield GaugeMetricFamily("inspector_store_crop_bytes", "Of all crops in the store.", self._space.crop_bytes)

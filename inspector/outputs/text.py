@@ -2,7 +2,15 @@
 
 from dataclasses import dataclass
 
-from inspector.outputs.events import DefectEvent, Event, StatusEvent, UninspectedEvent
+from inspector.outputs.events import (
+    AlarmEvent,
+    DefectEvent,
+    Event,
+    RollEvent,
+    StateEvent,
+    StatusEvent,
+    UninspectedEvent,
+)
 from inspector.outputs.printer import Printer
 
 # An uninspected span is printed once it has stopped growing, and at intervals while it has not.
@@ -24,12 +32,21 @@ class TextOutput:
         self._printer = Printer(file_descriptor)
         self._mm_per_px = mm_per_px
         self._spans: dict[tuple[str, str], _Span] = {}
+        self._alarms: set[int] = set()  # that are active
+        self._watch_only = self._stop_requested = False
 
     def publish(self, event: Event) -> None:
         if isinstance(event, DefectEvent):
             self._defect(event)
         elif isinstance(event, UninspectedEvent):
             self._uninspected(event)
+        elif isinstance(event, AlarmEvent):
+            self._alarm(event)
+        elif isinstance(event, StateEvent):
+            self._state(event)
+        elif isinstance(event, RollEvent) and (event.name or event.ended):
+            ending = f"ended after {(event.to_mm - event.from_mm) / 1000:.2f} m" if event.ended else "started"
+            self._printer.print(f"roll {event.id}{f' ({event.name})' if event.name else ''} {ending}")
         elif isinstance(event, StatusEvent):
             for key, span in list(self._spans.items()):
                 quiet = event.time - span.grown_at > _QUIET_SECONDS
@@ -41,6 +58,20 @@ class TextOutput:
     def close(self) -> None:
         self._printer.close()
 
+    def _alarm(self, event: AlarmEvent) -> None:
+        if event.active and event.id not in self._alarms and event.shelved_until is None:
+            self._alarms.add(event.id)
+            self._printer.print(f"alarm {event.id} ({event.priority}): {event.text}")
+        elif not event.active:
+            self._alarms.discard(event.id)
+
+    def _state(self, event: StateEvent) -> None:
+        if event.watch_only != self._watch_only:
+            self._printer.print("WATCH ONLY: nothing is marked or stopped" if event.watch_only else "watch only is off")
+        if event.stop_requested and not self._stop_requested:
+            self._printer.print("STOP REQUESTED")
+        self._watch_only, self._stop_requested = event.watch_only, event.stop_requested
+
     def _defect(self, event: DefectEvent) -> None:
         x, y, width, height = event.box_mm
         if event.opened:
@@ -49,6 +80,7 @@ class TextOutput:
                 f"{width:.2f} x {height:.2f} mm, score {event.score:.2f}, {event.severity}"
                 + (f", head {event.head}, nozzle {event.nozzle}" if event.head else "")
                 + (f", recurs every {event.recurs_mm:g} mm" if event.recurs_mm else "")
+                + (" (WATCH ONLY)" if self._watch_only else "")
             )
         if event.absorbed_ids:
             self._printer.print(f"merged {', '.join(map(str, event.absorbed_ids))} into {event.id}")

@@ -1,24 +1,35 @@
-"""Events on a ZeroMQ PUB socket, and following them."""
+"""Events on a ZeroMQ PUB socket and requests on a ROUTER, and a client for each."""
 
 from collections.abc import Iterable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from typing import Self
 
 import zmq
+from pydantic import ValidationError
 
-from acquisition.stream.channel import bind
+from acquisition.errors import InputError
+from acquisition.models import explain
+from acquisition.stream.access import Keys
+from acquisition.stream.channel import Network
 from acquisition.stream.settings import Address
+from inspector.outputs.commands import REQUESTS, Desk, Reply, Request
 from inspector.outputs.events import EVENTS, DefectEvent, Event
 
 QUEUE_EVENTS = 50_000  # for each subscriber; PUB drops what does not fit, which shows in the sequence numbers
+MAX_REQUEST_BYTES = 4096
+REQUESTS_A_STEP = 32
+REPLY_SECONDS = 10.0
 
 
 class EventPublisher:
-    def __init__(self, context: zmq.Context[zmq.Socket[bytes]], address: Address) -> None:
-        self._socket = context.socket(zmq.PUB)
+    def __init__(self, network: Network, address: Address) -> None:
+        self._socket = network.context.socket(zmq.PUB)
         self._socket.sndhwm = QUEUE_EVENTS
         self._socket.maxmsgsize = 1024  # all that comes in is subscriptions
         self._socket.linger = 1000
-        bind(self._socket, address, "events")
+        network.bind(self._socket, address, "events", to_clients=True)
 
     def publish(self, event: Event) -> None:
         self._socket.send_multipart([event.type.encode(), event.model_dump_json().encode()])
@@ -27,16 +38,71 @@ class EventPublisher:
         self._socket.close()
 
 
+class Requests:
+    """For REQ and DEALER clients: the last frame is the request, and those before it come back with the reply."""
+
+    def __init__(self, network: Network, address: Address, desk: Desk) -> None:
+        self._network, self._desk = network, desk
+        self.socket = network.context.socket(zmq.ROUTER)
+        self.socket.sndhwm = self.socket.rcvhwm = REQUESTS_A_STEP
+        self.socket.maxmsgsize, self.socket.linger = 2**20, 200
+        network.bind(self.socket, address, "requests", to_clients=True)
+
+    def receive(self) -> None:
+        with suppress(zmq.Again):
+            for _ in range(REQUESTS_A_STEP):
+                *frames, request = self.socket.recv_multipart(zmq.NOBLOCK, copy=False)
+                self._handle([frame.bytes for frame in frames], request)
+
+    def close(self) -> None:
+        self.socket.close()
+
+    def _handle(self, envelope: list[bytes], request: zmq.Frame) -> None:
+        if len(request) > MAX_REQUEST_BYTES:
+            self._network.refuse("oversized", f"a request of {len(request)} bytes")
+            self._send(envelope, Reply(error="malformed", message=f"over {MAX_REQUEST_BYTES} bytes"))
+            return
+        try:
+            command = REQUESTS.validate_json(request.bytes)
+        except ValidationError as error:
+            self._network.refuse("malformed", f"a request: {explain(error)}")
+            self._send(envelope, Reply(error="malformed", message=explain(error)))
+        else:
+            who = f"zeromq {request.get('Peer-Address')!s}"
+            self._desk.submit(command, who).add_done_callback(partial(self._answer, envelope))
+
+    def _answer(self, envelope: list[bytes], reply: Future[Reply]) -> None:
+        self._send(envelope, reply.result())
+
+    def _send(self, envelope: list[bytes], reply: Reply) -> None:
+        absent = {name for name, value in reply if value is None and name != "error"}
+        self.socket.send_multipart([*envelope, reply.model_dump_json(exclude=absent).encode()])
+
+
+def ask(address: Address, request: Request, keys: Keys | None = None, seconds: float = REPLY_SECONDS) -> Reply:
+    with zmq.Context() as context, context.socket(zmq.REQ) as socket:
+        socket.linger = 0
+        if keys:
+            keys.for_connecting(socket)
+        socket.connect(f"tcp://{address}")
+        socket.send(request.model_dump_json().encode())
+        if not socket.poll(round(seconds * 1000)):
+            raise InputError(f"no answer from the line service at {address} in {seconds:g} s")
+        return Reply.model_validate_json(socket.recv())
+
+
 class EventSubscriber:
     """May be opened before the line starts, and outlives its restarts."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, keys: Keys | None = None) -> None:
         self.missed = 0  # events lost since the first that it received
         self._latest: Event | None = None
         self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         self._socket.rcvhwm = QUEUE_EVENTS
         self._socket.subscribe(b"")
+        if keys:
+            keys.for_connecting(self._socket)
         self._socket.connect(f"tcp://{address}")
 
     def __enter__(self) -> Self:
@@ -59,10 +125,10 @@ class EventSubscriber:
 
 def standing_defects(events: Iterable[Event]) -> list[DefectEvent]:
     """The latest word on each defect, without those that became part of another."""
-    defects: dict[tuple[int, int], DefectEvent] = {}
+    defects: dict[int, DefectEvent] = {}
     for event in events:
         if isinstance(event, DefectEvent):
-            defects[event.start, event.id] = event
+            defects[event.id] = event
             for absorbed_id in event.absorbed_ids:
-                defects.pop((event.start, absorbed_id), None)
+                defects.pop(absorbed_id, None)
     return list(defects.values())

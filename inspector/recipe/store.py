@@ -37,9 +37,13 @@ def read_manifest(folder: Path) -> Manifest:
         raise InputError(f"{path}: damaged recipe: {cause}") from error
 
 
-def recipe_hash(folder: Path) -> str:
+def manifest_hash(manifest: Manifest) -> str:
     """Stands for the whole recipe, because the manifest holds the hash of every file."""
-    return _sha256(read_manifest(folder).model_dump_json().encode())
+    return _sha256(manifest.model_dump_json().encode())
+
+
+def recipe_hash(folder: Path) -> str:
+    return manifest_hash(read_manifest(folder))
 
 
 def checked_file(folder: Path, manifest: Manifest, name: str) -> Path:

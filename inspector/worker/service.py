@@ -1,9 +1,12 @@
 """The worker process: batches of patches through a detector."""
 
 import faulthandler
+import gc
 import logging
 import time
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -16,9 +19,10 @@ from inspector.config import LineConfig
 from inspector.detectors.base import Detector
 from inspector.detectors.cascade import CascadeDetector
 from inspector.recipe.loading import Recipe
-from inspector.recipe.store import recipe_hash
-from inspector.worker.receiver import PatchReceiver
-from inspector.worker.verdicts import judge
+from inspector.worker.inbox import Task
+from inspector.worker.receiver import Answer, PatchReceiver
+from inspector.worker.shelf import Shelf
+from inspector.worker.verdicts import judge, uninspected
 
 # A hung call or a broken GPU context is only mended by a new process.
 STUCK_SECONDS = 120.0
@@ -29,17 +33,26 @@ _POLL_SECONDS = 0.1
 log = logging.getLogger(__name__)
 
 
-def _load_detector(config: LineConfig, index: int) -> Detector:
+def _load_detector(config: LineConfig, index: int, folder: Path) -> Detector:
     workers = config.workers
-    recipe = Recipe(config.recipe, workers.engine, workers.threads_each, index, workers.second_stage_seconds)
-    pixel = config.rig.um_per_px, config.rig.um_per_px
-    if mismatch := recipe.manifest.optics.mismatch("CMYK", pixel):
-        raise InputError(f"{config.recipe}: each capture {mismatch}")
-    return recipe.ready_detector(pixel)
+    recipe = Recipe(folder, workers.engine, workers.threads_each, index, workers.second_stage_seconds)
+    return recipe.ready_detector((config.rig.um_per_px, config.rig.um_per_px))
+
+
+def _judged(shelf: Shelf, batch: list[Task]) -> list[Answer]:
+    """Where a job changes, a batch has two recipes."""
+    answers: list[Answer] = []
+    for recipe in dict.fromkeys(task.offer.recipe for task in batch):
+        tasks, detector = [task for task in batch if task.offer.recipe == recipe], shelf.detectors.get(recipe)
+        verdicts = (
+            judge(detector, tasks) if detector else [uninspected(each.offer, "recipe_mismatch") for each in tasks]
+        )
+        answers += [(task.camera, verdict) for task, verdict in zip(tasks, verdicts, strict=True)]
+    return answers
 
 
 class _Metrics:
-    def __init__(self, registry: CollectorRegistry, receiver: PatchReceiver, detector: Detector) -> None:
+    def __init__(self, registry: CollectorRegistry, receiver: PatchReceiver, shelf: Shelf) -> None:
         self._patches = Counter("inspector_worker_patches", "Patches judged.", ["outcome"], registry=registry)
         for outcome in ("good", "defective", "no_score", "detector_error"):
             self._patches.labels(outcome)
@@ -50,16 +63,17 @@ class _Metrics:
         waiting.set_function(lambda: len(receiver.inbox))
         credit = Gauge("inspector_worker_credit_patches", "The credit that each camera has.", registry=registry)
         credit.set_function(lambda: receiver.credit)
-        self._outcomes = detector.outcomes if isinstance(detector, CascadeDetector) else {}
+        self._shelf = shelf
         self._borderline = Counter(
             "inspector_worker_borderline_findings", "Left to the second stage.", ["outcome"], registry=registry
         )
 
     def count(self, verdicts: list[Verdict], seconds: float) -> None:
         self._seconds.observe(seconds)
-        while self._outcomes:
-            outcome, findings = self._outcomes.popitem()
-            self._borderline.labels(outcome).inc(findings)
+        for detector in self._shelf.detectors.values():
+            while isinstance(detector, CascadeDetector) and detector.outcomes:
+                outcome, findings = detector.outcomes.popitem()
+                self._borderline.labels(outcome).inc(findings)
         for verdict in verdicts:
             self._patches.labels(verdict.uninspected or ("defective" if verdict.findings else "good")).inc()
 
@@ -68,34 +82,34 @@ def run_worker(
     config: LineConfig,
     index: int = 0,
     on_ready: Callable[[], None] = lambda: None,
-    load_detector: Callable[[LineConfig, int], Detector] = _load_detector,
+    load_detector: Callable[[LineConfig, int, Path], Detector] = _load_detector,
 ) -> None:
     """Until SIGINT or SIGTERM. Each worker on a host needs its own `index`, which picks its metrics port."""
     with serve_metrics(config.worker_metrics_address(index)) as registry:
-        recipe, detector = recipe_hash(config.recipe), load_detector(config, index)
+        shelf = Shelf(config, partial(load_detector, config, index))
         cameras = [config.camera_addresses(name).patches for name in config.camera_names]
         with (
             stop_on_signals() as stop,
-            Network(registry) as network,
-            PatchReceiver(network, cameras, recipe, detector.batch_size) as receiver,
+            Network(registry, config.read_keys()) as network,
+            PatchReceiver(network, cameras, config.reports_address, shelf) as receiver,
         ):
-            metrics = _Metrics(registry, receiver, detector)
-            log.info("ready with recipe %s", recipe[:12])
+            metrics = _Metrics(registry, receiver, shelf)
+            log.info("ready")
+            gc.freeze()  # else each full collection walks all of torch, and holds up a batch
             on_ready()
             errors_in_a_row = 0
             while not stop.is_set():
                 receiver.check()
-                batch = receiver.inbox.take(detector.batch_size, config.workers.batch_wait_seconds, _POLL_SECONDS)
+                batch = receiver.inbox.take(receiver.batch_size or 1, config.workers.batch_wait_seconds, _POLL_SECONDS)
                 if not batch:
                     continue
                 began_at = time.monotonic()
                 faulthandler.dump_traceback_later(STUCK_SECONDS + config.deadline_seconds, exit=True)
-                verdicts = judge(detector, batch)
+                answers = _judged(shelf, batch)
                 faulthandler.cancel_dump_traceback_later()
                 seconds = time.monotonic() - began_at
-                receiver.answer(
-                    [(task.camera, verdict) for task, verdict in zip(batch, verdicts, strict=True)], seconds
-                )
+                receiver.answer(answers, seconds)
+                verdicts = [verdict for _, verdict in answers]
                 metrics.count(verdicts, seconds)
                 all_failed = all(verdict.uninspected == "detector_error" for verdict in verdicts)
                 errors_in_a_row = errors_in_a_row + len(batch) if all_failed else 0

@@ -1,14 +1,16 @@
 """Running a detector so that no failure reads as good."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from math import isfinite
 
 from acquisition.lifecycle import RareWarnings
-from acquisition.patch import Box, Finding, unseen_in_core
+from acquisition.patch import Box, Finding, Lock, Planes, unseen_in_core
 from acquisition.stream.messages import MAX_FINDINGS, Offer, Verdict
 from inspector.detectors.base import Assessment, Detector
+from inspector.detectors.cascade import CascadeDetector
+from inspector.worker.crops import crops_of
 from inspector.worker.inbox import Task
 
 _warnings = RareWarnings(logging.getLogger(__name__))
@@ -21,7 +23,7 @@ def uninspected(offer: Offer, cause: str) -> Verdict:
 def judge(detector: Detector, batch: Sequence[Task]) -> list[Verdict]:
     try:
         assessments = detector.inspect([task.planes for task in batch], [task.offer.hint for task in batch])
-        return [_verdict(task.offer, assessment) for task, assessment in zip(batch, assessments, strict=True)]
+        return [_verdict(task, assessment, detector) for task, assessment in zip(batch, assessments, strict=True)]
     except Exception as error:  # noqa: BLE001  # whatever went wrong, the patch is uninspected
         _warnings.warn(f"the detector failed: {type(error).__name__}: {error}")
     if len(batch) == 1:
@@ -29,7 +31,14 @@ def judge(detector: Detector, batch: Sequence[Task]) -> list[Verdict]:
     return [verdict for task in batch for verdict in judge(detector, [task])]  # one bad patch spoils no other
 
 
-def _verdict(offer: Offer, assessment: Assessment) -> Verdict:
+def _design_at(detector: Detector, lock: Lock | None) -> Callable[[Box], Planes] | None:
+    if not (lock and isinstance(detector, CascadeDetector)):
+        return None
+    return lambda box: detector.comparison.picture(lock.moved(box.x, box.y), box.height, box.width)
+
+
+def _verdict(task: Task, assessment: Assessment, detector: Detector) -> Verdict:
+    offer = task.offer
     cause = None if isfinite(assessment.score) else "no_score"
     parts = unseen_in_core(assessment.unseen, offer.place.box_px, offer.place.core_px)
     if sum(part.box_px.area for part in parts) == offer.place.core_px.area:
@@ -41,6 +50,7 @@ def _verdict(offer: Offer, assessment: Assessment) -> Verdict:
         findings=_fewer(assessment.findings),
         unseen=[] if cause else list(assessment.unseen),
         inks=[] if cause else list(assessment.inks),
+        crops=crops_of(task.planes, assessment.findings, _design_at(detector, assessment.lock)),
         lock=assessment.lock,
     )
 

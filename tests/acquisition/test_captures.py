@@ -91,16 +91,35 @@ def test_each_camera_fault_voids_one_capture_and_the_lane_stays_covered(write_pr
     assert all(one.places[0].core_px.bottom == after.places[0].core_px.y for one, after in pairwise(captures))
 
 
-@pytest.mark.parametrize(
-    ("positions", "expected"),
-    [
-        ([0, 480, 480, 480, 960], [None, None, "encoder", "encoder", None]),
-        ([960, 480, 0, 480], [None, "encoder", "encoder", None]),
-    ],
-)
-def test_a_stalled_or_reversing_encoder_voids_captures_until_it_advances(make_rig, positions, expected):
-    maker, paper = CaptureMaker(make_rig(), "camera0"), np.full((528, 512), 220, np.uint8)
-    groups = [FlashGroup([Frame(flash, y_px, [paper], 0) for flash in range(4)], None) for y_px in positions]
-    captures = [capture for group in groups for capture in maker.make(group)]
-    assert causes(captures) == expected
+def made(rig, positions, shown=None):
+    """`shown` is the web that each capture really shows."""
+    maker, web = CaptureMaker(rig, "camera0"), np.random.default_rng(0).integers(60, 220, (4000, 512), np.uint8)
+    pairs = zip(positions, shown or positions, strict=True)
+    groups = [
+        FlashGroup([Frame(flash, y_px, [web[row : row + 528]], 0) for flash in range(4)], None) for y_px, row in pairs
+    ]
+    return [capture for group in groups for capture in maker.make(group)]
+
+
+def test_a_stalled_encoder_voids_captures_until_it_advances(make_rig):
+    captures = made(make_rig(), [0, 480, 480, 480, 960], shown=[0, 480, 960, 1440, 1920])
+    assert causes(captures) == [None, None, "encoder", "encoder", None]
     assert all(capture.places for capture in captures)
+
+
+def test_web_that_passes_again_after_a_reversal_is_not_captured_twice(make_rig):
+    there_and_back = made(make_rig(), [0, 480, 960, 960, 480, 480, 960, 1440])
+    assert [capture.places for capture in there_and_back] == [c.places for c in made(make_rig(), [0, 480, 960, 1440])]
+
+
+def test_a_jump_further_back_than_any_reversal_starts_the_lane_anew(make_rig):
+    assert causes(made(make_rig(max_reversal_mm=1000), [2400, 0, 480])) == [None, "encoder", None]
+
+
+@pytest.mark.parametrize("laps", [0, 3])
+def test_positions_go_on_across_the_encoders_wrap_even_in_a_new_process(write_press, laps):
+    press = write_press(bare_paper=True, encoder_bits=16, encoder_start_counts=40_000, capture_pitch_mm=20.0)
+    start_px = (laps * 2**16 + 40_000) / 43
+    with open_captures(rig_for(press, triggered=False), "camera0", round(start_px) + 300) as captures:
+        rows = [captures.poll(WAIT_SECONDS).frame_y_px for _ in range(3)]
+    assert rows == pytest.approx([start_px + number * 20 / 0.043 for number in range(3)])

@@ -26,7 +26,9 @@ def test_the_manuals_example_listens_on_loopback_at_the_documented_ports(tmp_pat
 
 
 def test_hosts_can_be_set(tmp_path):
-    config = load(tmp_path, EXAMPLE + '[network]\nline_host = "line-pc"\ncamera_hosts = { left = "camera-pc" }\n')
+    config = load(
+        tmp_path, EXAMPLE + '[network]\nkeys = "keys"\nline_host = "line-pc"\ncamera_hosts = { left = "camera-pc" }\n'
+    )
     assert [address.host for address in config.camera_addresses("left")] == ["camera-pc", "line-pc", "127.0.0.1"]
 
 

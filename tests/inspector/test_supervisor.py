@@ -11,9 +11,8 @@ import pytest
 
 from acquisition.errors import InputError
 from acquisition.simulator.rig import rig_for
-from inspector import supervisor
 from inspector.supervisor import RunningLine
-from tests.line_kit import ROOT, TIMEOUT_SECONDS, Bench, fetch, tiny_recipe_hash, wait_for
+from tests.line_kit import ROOT, TIMEOUT_SECONDS, Bench, fetch, wait_for
 
 PRESS = """
 bare_paper = true
@@ -24,8 +23,7 @@ SEAM_MM = 512 * 0.043
 
 
 @pytest.fixture(autouse=True)
-def tiny_recipes(monkeypatch):
-    monkeypatch.setattr(supervisor, "recipe_hash", tiny_recipe_hash)
+def the_kit_for_children(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
 
 

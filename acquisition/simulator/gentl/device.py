@@ -4,13 +4,14 @@ import itertools
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from math import ceil, inf
+from math import inf
 
 from genicam import gentl
 
 from acquisition.errors import InputError
+from acquisition.simulator.drive import Drive
 from acquisition.simulator.gentl.clock import WebClock
 from acquisition.simulator.gentl.features import CHUNK_IDS, REGISTER_BYTES, TRIGGER_SOURCES, Register, describe_camera
 from acquisition.simulator.gentl.modules import Error, GenTLError, Module
@@ -71,27 +72,28 @@ class RemoteCamera(Module):
         self.stop()
         self._stopping.clear()
         self._software_triggers = 0
-        first, trigger = 0, self._await_buffers
+        triggers: Iterator[tuple[float, int]] = zip(itertools.repeat(0.0), itertools.count())
+        wait = self._await_buffers
         if self._registers[Register.TRIGGER_MODE]:
             if self._registers[Register.TRIGGER_SOURCE] == TRIGGER_SOURCES["Software"]:
-                trigger = self._await_software
+                wait = self._await_software
             else:
                 moving_seconds = self._running.enter_context(self._clock.arm(self._index))
-                first, trigger = ceil(moving_seconds / self._period_seconds), self._await_encoder
-        thread = threading.Thread(target=self._run, args=(first, trigger), name=self.name, daemon=True)
+                triggers, wait = Drive(self._press.settings).triggers(moving_seconds), self._await_encoder
+        thread = threading.Thread(target=self._run, args=(triggers, wait), name=self.name, daemon=True)
         thread.start()
         self._running.callback(thread.join)
 
-    def _run(self, first: int, await_trigger: Callable[[int, float], None]) -> None:
+    def _run(self, triggers: Iterator[tuple[float, int]], await_trigger: Callable[[float, int, float], None]) -> None:
         settings = self._press.settings
         outages = [fault for fault in settings.faults if fault.kind == "lost_camera"]
         delivered_at = -inf
         try:
-            for number in itertools.count(first):
+            for taken, (seconds, number) in enumerate(triggers):
                 if number >= (settings.capture_count or inf) or self._stopping.is_set():
                     return
                 exposures = self._press.capture(self._index, number)
-                await_trigger(number, delivered_at)
+                await_trigger(seconds, number, delivered_at)
                 if self._stopping.is_set():
                     return
                 self._press.log_truth(self._index, number)
@@ -99,15 +101,15 @@ class RemoteCamera(Module):
                     self.lost = True
                     return
                 for exposure in exposures:
-                    frame_id = 1 + (number - first) * FLASHES + exposure.flash
-                    self._stream.deliver(frame_id, exposure.pixels, self._chunks(exposure), exposure.incomplete)
+                    frame_id = 1 + taken * FLASHES + exposure.flash
+                    self._stream.deliver(frame_id, exposure.pixels, self._chunks(number, exposure), exposure.incomplete)
                 delivered_at = time.monotonic()
         except Exception as error:  # noqa: BLE001 - to the consumer, a press that fails is a camera that is gone
             _log.error("the virtual press failed: %s", error, exc_info=not isinstance(error, InputError))
             self.lost = True
 
-    def _chunks(self, exposure: Exposure) -> dict[int, int]:
-        counts = round(exposure.position_mm * self._press.settings.encoder_counts_per_mm)
+    def _chunks(self, number: int, exposure: Exposure) -> dict[int, int]:
+        counts = self._press.settings.encoder_counts(number, exposure.flash)
         chunks = (
             (Register.ENABLE_FLASH_CHUNK, CHUNK_IDS["SequencerSetActive"], exposure.flash),
             (Register.ENABLE_ENCODER_CHUNK, CHUNK_IDS["EncoderValue"], counts),
@@ -115,16 +117,16 @@ class RemoteCamera(Module):
         active = self._registers[Register.CHUNK_MODE_ACTIVE]
         return {chunk_id: value for enable, chunk_id, value in chunks if active and self._registers[enable]}
 
-    def _await_encoder(self, number: int, delivered_at: float) -> None:
+    def _await_encoder(self, seconds: float, number: int, delivered_at: float) -> None:
         self._wait(lambda: time.monotonic() >= self._clock.starts_at())
-        self._stopping.wait(self._clock.starts_at() + number * self._period_seconds - time.monotonic())
+        self._stopping.wait(self._clock.starts_at() + seconds - time.monotonic())
         # After slow rendering, catch up only as fast as the consumer follows: a burst would lose frames by our fault.
         self._wait(lambda: self._has_buffers() or time.monotonic() >= delivered_at + self._period_seconds)
 
-    def _await_software(self, number: int, delivered_at: float) -> None:
+    def _await_software(self, seconds: float, number: int, delivered_at: float) -> None:
         self._wait(lambda: self._software_triggers > number)
 
-    def _await_buffers(self, number: int, delivered_at: float) -> None:
+    def _await_buffers(self, seconds: float, number: int, delivered_at: float) -> None:
         self._wait(self._has_buffers)
 
     def _has_buffers(self) -> bool:

@@ -10,10 +10,12 @@ import numpy as np
 
 from acquisition.patch import INKS, PATCH_PX, Box, Finding, InkReading, Lock, Planes, Unseen, to_planes
 from inspector.detectors.base import Assessment
+from inspector.detectors.comparison.agreement import SURE_ERRORS
 from inspector.detectors.comparison.alignment import MOST_ROUNDS, align
 from inspector.detectors.comparison.baseline import Baseline, Grain
 from inspector.detectors.comparison.crops import crop
 from inspector.detectors.comparison.design import Design, Pose
+from inspector.detectors.comparison.fit import GAIN
 from inspector.detectors.comparison.locking import Located, Locator
 from inspector.detectors.comparison.printing import MARGIN_PX, inside
 from inspector.detectors.comparison.scales import Limits
@@ -135,7 +137,11 @@ class Comparison:
     def _readings(self, trial: Trial) -> list[InkReading]:
         fit = trial.alignment.fit
         means = np.array([trial.alignment.coverages, fit.tones[1] / 255, fit.seen_levels / 255]).T.clip(0, 1).round(4)
-        return [InkReading(design=design, expected=expected, seen=seen) for design, expected, seen in means.tolist()]
+        gains = ((fit.terms[:, GAIN] + SURE_ERRORS * fit.errors[:, GAIN]) / 100).round(3).tolist()
+        return [
+            InkReading(design=design, expected=expected, seen=seen, most_gain=gain)
+            for (design, expected, seen), gain in zip(means.tolist(), gains, strict=True)
+        ]
 
     def _on_the_design(self, finding: Finding, trial: Trial) -> Finding:
         """The web wanders under the cameras, but a nozzle always prints the same column of the design."""

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from acquisition.patch import Box, Finding, Lock, Patch
 from acquisition.stream.dispatcher import MAX_WORKERS_LOST, Dispatcher
-from acquisition.stream.messages import Captured, Credit, LateFindings, Result, Verdict
+from acquisition.stream.messages import Captured, Credit, LateFindings, Leg, Result, Verdict
 from acquisition.stream.settings import StreamLimits
 from tests.line_kit import patch, place
 
@@ -18,7 +18,8 @@ class Camera:
 
     def __init__(self, **limits):
         self.now, self.entries, self.held, self.credits, self.dead = 0.0, [], {}, {}, set()
-        self.dispatcher = Dispatcher(7, "recipe", StreamLimits(**limits), self._send, self.entries.append)
+        self.dispatcher = Dispatcher(7, StreamLimits(**limits), self._send, self.entries.append)
+        self.dispatcher.legs = [Leg(from_px=0, recipe="recipe")]
 
     def _send(self, offer, _, peer):
         if peer not in self.dead:
@@ -32,7 +33,7 @@ class Camera:
         self.wait(0)
 
     def capture(self, patches=1):
-        self.dispatcher.admit([Patch(place("left", 0), PLANES)] * patches, 0.0, self.now)
+        self.dispatcher.admit([Patch(place("left", 0), PLANES)] * patches, 0.0, None, self.now)
         self.wait(0)
 
     def answer(self, peer, findings=(), start=7):
@@ -170,12 +171,22 @@ def test_a_worker_with_another_recipe_does_not_draw_patches_from_a_sound_one():
 
 def test_a_lock_comes_back_as_the_next_patchs_hint():
     offers = []
-    dispatcher = Dispatcher(7, "recipe", StreamLimits(), lambda offer, *_: not offers.append(offer), lambda _: None)
+    dispatcher = Dispatcher(7, StreamLimits(), lambda offer, *_: not offers.append(offer), lambda _: None)
+    dispatcher.legs = [Leg(from_px=0, recipe="recipe")]
     dispatcher.on_credit(b"a", Credit(patches=1), 0)
-    dispatcher.admit([patch("left", 0), patch("left", 1)], 0, 0)
+    dispatcher.admit([patch("left", 0), patch("left", 1)], 0, None, 0)
     dispatcher.step(0)
     lock = Lock(matrix=((1, 0, 30), (0, 2, 40)), ink_shifts_px=[])
     dispatcher.on_verdict(b"a", Verdict(start=7, number=0, uninspected=None, findings=[], lock=lock), 0)
     dispatcher.step(0)
     travel_px = offers[1].place.box_px.y - offers[0].place.box_px.y
     assert (offers[0].hint, offers[1].hint.matrix) == (None, ((1, 0, 30), (0, 2, 40 + 2 * travel_px)))
+
+
+def test_each_patch_has_the_recipe_of_its_leg_and_none_across_a_change():
+    camera = Camera()
+    camera.dispatcher.legs = [Leg(from_px=y, recipe=name) for y, name in ((9, "oak"), (700, "teak"), (1994, None))]
+    camera.dispatcher.admit([patch("left", row) for row in range(5)], 0.0, None, 0)
+    camera.wait(100)
+    results = sorted((each.number, each.recipe or each.uninspected) for each in camera.entries[1:])
+    assert [what for _, what in results] == ["oak", "job_change", "teak", "setup", "setup"]

@@ -30,7 +30,7 @@ def test_results_become_defects_uninspected_spans_and_a_final_account(tmp_path):
                 right.capture(patch("right", row, on_the_corner))
             left.capture(patch("left", 2, order=GIVES_NAN), patch("left", 3, order=RAISES))
             right.send_void([place("right", 2)], "dead_flash")
-        with bench.camera("right", recipe="another") as right:
+        with bench.camera("right") as right:
             right.capture(patch("right", 4))
         for process in (worker, line):
             process.send_signal(signal.SIGINT)
@@ -44,7 +44,6 @@ def test_results_become_defects_uninspected_spans_and_a_final_account(tmp_path):
             (place("left", 4).core_px, "stopped"),
             (place("right", 2).core_px, "dead_flash"),
             (place("right", 3).core_px, "not_captured"),
-            (place("right", 4).core_px, "recipe_mismatch"),
         ]
         assert (bench.status.cleared_mm, bench.subscriber.missed) == (250, 0)
         printed = line.stdout.read()
@@ -52,15 +51,16 @@ def test_results_become_defects_uninspected_spans_and_a_final_account(tmp_path):
             r"^defect (\d+): spot, ink K, x 49.00 mm, y 4\d.\d0 mm, .* score 1.70, \w+$", printed, re.M
         ) == ["1"]
         assert "uninspected: camera right, y 100.00 to 150.00 mm, dead_flash\n" in printed
-        assert "patches: 8 captured, 4 inspected, 4 uninspected" in printed
+        assert "patches: 8 captured, 5 inspected, 3 uninspected" in printed
         assert "defect 1 K [49.0, " in reader.stdout.read()
 
 
 @pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
 def test_losing_one_of_two_workers_loses_nothing(tmp_path, fault):
-    with Bench(tmp_path) as bench, bench.camera("left") as camera:
+    with Bench(tmp_path) as bench:
         victim, survivor = bench.start("worker", 0), bench.start("worker", 1)
         bench.serve()
+        camera = bench.enter_context(bench.camera("left"))
         wait_for(lambda: camera.metric("workers") == 2)
         camera.capture(*(patch("left", row, SPOT.moved(0, row * 500), WAITS) for row in range(20)))
         wait_for((bench.recipe / f"busy-{victim.pid}").exists)
@@ -78,9 +78,10 @@ def test_losing_one_of_two_workers_loses_nothing(tmp_path, fault):
 
 
 def test_results_wait_for_a_line_service_that_is_restarted(tmp_path):
-    with Bench(tmp_path) as bench, bench.camera("left") as camera:
+    with Bench(tmp_path) as bench:
         bench.start("worker")
         line = bench.serve()
+        camera = bench.enter_context(bench.camera("left"))
         camera.capture(patch("left", 0, SPOT, WAITS))
         bench.wait_for(lambda: bench.status.patches_captured)
         line.kill()
@@ -95,9 +96,10 @@ def test_results_wait_for_a_line_service_that_is_restarted(tmp_path):
 
 
 def test_a_slow_detector_misses_the_deadline_and_its_findings_still_come(tmp_path):
-    with Bench(tmp_path, deadline_seconds=3) as bench, bench.camera("left") as camera:
+    with Bench(tmp_path, deadline_seconds=3) as bench:
         bench.start("worker")
         bench.serve()
+        camera = bench.enter_context(bench.camera("left"))
         wait_for(lambda: camera.metric("workers"))
         camera.capture(patch("left", 0, SPOT, WAITS))
         assert bench.settled(1).patches_uninspected_by_cause == {"deadline": 1}  # so its heartbeats went on
@@ -107,9 +109,10 @@ def test_a_slow_detector_misses_the_deadline_and_its_findings_still_come(tmp_pat
 
 
 def test_a_patch_that_kills_workers_ends_as_uninspected(tmp_path):
-    with Bench(tmp_path) as bench, bench.camera("left") as camera:
+    with Bench(tmp_path) as bench:
         workers = [bench.start("worker", index) for index in range(3)]
         bench.serve()
+        camera = bench.enter_context(bench.camera("left"))
         wait_for(lambda: camera.metric("workers") == 3)
         camera.capture(patch("left", 0, order=KILLS))
         assert bench.settled(1).patches_uninspected_by_cause == {"worker_lost": 1}
@@ -127,8 +130,9 @@ def test_a_stop_reports_what_it_cannot_drain(tmp_path):
 @pytest.mark.parametrize(("order", "last_words"), [(WAITS, "in _assess"), (RAISES, "patches in a row")])
 def test_a_hung_or_broken_worker_exits_to_be_restarted(tmp_path, monkeypatch, order, last_words):
     monkeypatch.setenv("STUCK_SECONDS", "0")
-    with Bench(tmp_path, deadline_seconds=1, drain_seconds=0) as bench, bench.camera("left") as camera:
+    with Bench(tmp_path, deadline_seconds=1, drain_seconds=0) as bench:
         bench.serve()
+        camera = bench.enter_context(bench.camera("left"))
         worker = bench.start("worker", stderr=subprocess.PIPE)
         wait_for(lambda: camera.capture(*[patch("left", 0, order=order)] * 4) or worker.poll())
         assert last_words in worker.stderr.read()

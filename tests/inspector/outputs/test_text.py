@@ -1,21 +1,20 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-from inspector.line.account import Account
 from inspector.outputs.events import UninspectedEvent
 from inspector.outputs.printer import MAX_WAITING_LINES, Printer
 from inspector.outputs.text import TextOutput
-from tests.line_kit import place, two_lanes
+from tests.line_kit import place
 
 
-def test_neighbouring_uninspected_patches_are_one_line(capfd):
+def test_neighbouring_uninspected_patches_are_one_line(make_plant, capfd):
     output = TextOutput(1, mm_per_px=0.1)
     for row, cause in ((0, "deadline"), (1, "deadline"), (2, "encoder"), (50, "deadline")):
         box = place("left", row).core_px
         output.publish(
             UninspectedEvent(start=0, sequence=0, time=0, camera="left", cause=cause, box_px=box, box_mm=box)
         )
-    output.publish(Account(two_lanes()).status())
+    output.publish(make_plant().line.status().model_copy(update={"time": 1e9}))
     output.close()
     assert capfd.readouterr().out.splitlines() == [
         "uninspected: camera left, y 0.00 to 100.00 mm, deadline",

@@ -13,7 +13,7 @@ from tests.line_kit import GIVES_NAN, RAISES, DarkSpots, patch
 
 def task(camera=0, number=0, seconds_left=1000, order=0):
     sent = patch("left", 0, order=order)
-    offer = Offer(start=1, number=number, recipe="", place=sent.place, seconds_left=seconds_left)
+    offer = Offer(start=1, number=number, recipe="oak", place=sent.place, seconds_left=seconds_left)
     return Task(camera, offer, sent.planes, time.monotonic())
 
 

@@ -1,0 +1,1 @@
+"""The line's records, in one SQLite file."""
