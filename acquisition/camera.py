@@ -15,7 +15,7 @@ import numpy as np
 from genicam import genapi, gentl
 
 from acquisition.errors import InputError
-from acquisition.frames import Band, Frame, Unwrapper
+from acquisition.frames import ArrivalClock, Band, Frame, Unwrapper
 from acquisition.settings import PixelFormat, RigSettings
 
 with warnings.catch_warnings():  # importing harvesters changes the process's warning filters
@@ -88,6 +88,7 @@ class Camera:
         self._unwrap_encoder = Unwrapper(2**rig.encoder_bits, near)
         self._unwrap_frame_id = Unwrapper(FRAME_ID_PERIOD)
         self._frame_id: int | None = None
+        self._arrival = ArrivalClock()
         self._configure()
         self._heard_at = time.monotonic()
         acquirer.num_buffers = max(rig.buffered_captures * rig.flashes, acquirer.min_num_buffers)
@@ -118,7 +119,7 @@ class Camera:
 
     def _read(self, buffer: Any) -> Frame | None:
         """Copies everything out, since the buffer and the chunk features are about to be reused."""
-        rig, arrived_at = self._rig, time.time()
+        rig, arrived_at = self._rig, self._arrival(_optional(buffer, "timestamp_ns", 0) / 1e9, time.time())
         frame_id = self._unwrap_frame_id(buffer.frame_id)
         if self._frame_id is not None:
             self.frames_lost += max(frame_id - self._frame_id - 1, 0)

@@ -12,8 +12,9 @@ from acquisition.camera import CameraLostError
 from acquisition.flashes import Cause, FlashGroup, FlashGroups, open_flash_groups
 from acquisition.frames import Band
 from acquisition.lanes import Lane
+from acquisition.lighting import FlashWatch, lighting_of, sharpness
 from acquisition.patch import Patch, Place, Planes
-from acquisition.separation import Separator, lighting_fault
+from acquisition.separation import Separator
 from acquisition.settings import RigSettings
 from acquisition.stream.messages import Trigger
 
@@ -60,6 +61,9 @@ class CaptureMaker:
     def __init__(self, rig: RigSettings, camera_name: str) -> None:
         self.trigger: Trigger | None = None  # of the latest capture whose position can be believed
         self.starts_over = False  # set to take the next capture as new web, wherever it lies
+        self.brightness: list[float] = []  # of each band, in the latest whole capture
+        self.sharpness = 0.0
+        self._flashes = FlashWatch(rig, camera_name)
         self._latest: FlashGroup | None = None
         self._rig = rig
         self._camera_name = camera_name
@@ -71,7 +75,7 @@ class CaptureMaker:
     def make(self, group: FlashGroup) -> Iterator[Capture | VoidCapture]:
         """A void for each capture that never came, then the group's own. Nothing for web that passes a second time."""
         positions = [group.y_px] if group.fault else [frame.y_px for frame in group.frames for _ in frame.bands]
-        fault = group.fault or lighting_fault(self._rig, self._camera_name, group.bands)
+        fault = group.fault or self._lighting_fault(group)
         first, last = ceil(max(positions)), floor(min(positions)) + self._spare_rows
         stalled, self._latest = self._stalled(group), group
         if stalled:
@@ -94,6 +98,13 @@ class CaptureMaker:
             planes = self._separator.separate(group.bands, [top - y_px for y_px in positions])
             yield Capture(planes, self._x_px, top, group.frames[-1].arrived_at, places, group.frames[0].y_px)
 
+    def _lighting_fault(self, group: FlashGroup) -> Cause | None:
+        bands = group.bands
+        fault, self.brightness = lighting_of(self._rig, self._camera_name, bands)
+        self.sharpness = sharpness(bands[min(1, len(bands) - 1)])
+        weak = self._flashes.is_weak(bands, group.y_px, self.brightness) if fault != "saturated" else False
+        return fault or ("weak_flash" if weak else None)
+
     def _stalled(self, group: FlashGroup) -> bool:
         """A web that turns back shows the same picture at the same position. A dead encoder shows another."""
         if self._latest is None or abs(group.y_px - self._latest.y_px) > SAME_PLACE_PX:
@@ -104,7 +115,7 @@ class CaptureMaker:
 class Captures:
     def __init__(self, groups: FlashGroups, maker: CaptureMaker) -> None:
         self._groups = groups
-        self._maker = maker
+        self.maker = maker
         self._made: Iterator[Capture | VoidCapture] = iter(())
 
     @property
@@ -112,19 +123,12 @@ class Captures:
         """How many frames the camera took that did not arrive whole."""
         return self._groups.camera.frames_lost
 
-    @property
-    def trigger(self) -> Trigger | None:
-        return self._maker.trigger
-
-    def start_over(self) -> None:
-        self._maker.starts_over = True
-
     def poll(self, timeout_seconds: float) -> Capture | VoidCapture | None:
         """The next capture along the web; None if none came in time. Raises `CameraLostError`."""
         if capture := next(self._made, None):
             return capture
         if group := self._groups.poll(timeout_seconds):
-            self._made = self._maker.make(group)
+            self._made = self.maker.make(group)
         return next(self._made, None)
 
 

@@ -11,7 +11,8 @@ from acquisition.captures import VoidCapture, open_captures
 from acquisition.errors import InputError, naming_the_file
 from acquisition.flashes import open_flash_groups
 from acquisition.images import write_cmyk
-from acquisition.separation import lighting_fault, write_flat_field
+from acquisition.lighting import lighting_of
+from acquisition.separation import write_flat_field
 from acquisition.settings import RigSettings
 
 PATIENCE_SECONDS = 60.0
@@ -28,7 +29,7 @@ def save_flat_field(rig: RigSettings, camera_name: str, path: Path, captures: in
     with open_flash_groups(rig, camera_name) as groups:
         for _ in range(captures):
             group = _next_usable(
-                camera_name, groups.poll, lambda group: group.fault or lighting_fault(rig, camera_name, group.bands)
+                camera_name, groups.poll, lambda group: group.fault or lighting_of(rig, camera_name, group.bands).fault
             )
             total += group.bands
     total /= captures

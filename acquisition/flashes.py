@@ -14,7 +14,7 @@ from acquisition.settings import RigSettings
 
 WATCH_SECONDS = 0.1  # how often a silent camera and an unfinished group are checked
 
-Cause = Literal["missing_frame", "incomplete_frame", "flash_order", "encoder", "dead_flash", "saturated"]
+Cause = Literal["missing_frame", "incomplete_frame", "flash_order", "encoder", "dead_flash", "weak_flash", "saturated"]
 
 
 @dataclass(frozen=True)

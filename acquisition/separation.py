@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from math import floor
 from pathlib import Path
 
-import cv2
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
 from acquisition.errors import InputError
-from acquisition.flashes import Cause
 from acquisition.frames import Band
+from acquisition.kernels import F, kernel
 from acquisition.patch import INKS, Planes
 from acquisition.settings import RigSettings
 
 FLAT_FIELD_SCALE = 256  # a flat field file holds grey levels times this
-STRIP_PX = 65_536  # a strip's floats stay in the cache between passes
 SAMPLE_STEP_PX = 13
-MIN_LIT_SHARE = 0.01
+DENSITY_STEPS = 4096  # in a density of 1, so that the logarithm of any grey level fits 16 bits
 MIN_LIGHT = 0.5  # grey levels; keeps the logarithm finite
 
 
@@ -40,34 +38,46 @@ def write_flat_field(path: Path, levels: NDArray[np.float32]) -> None:
     tifffile.imwrite(path, np.rint(levels * FLAT_FIELD_SCALE).astype(np.uint16), photometric="minisblack")
 
 
-def lighting_fault(rig: RigSettings, camera_name: str, bands: Sequence[Band]) -> Cause | None:
-    """Why a band is of no use, judged from a sample of it."""
-    columns = _columns(rig, camera_name)
-    for band, dark in zip(bands, _dark_levels(rig, camera_name), strict=True):
-        sample = band[:, columns][::SAMPLE_STEP_PX, ::SAMPLE_STEP_PX]
-        if np.count_nonzero(sample > int(dark + rig.dead_flash_level)) < sample.size * MIN_LIT_SHARE:
-            return "dead_flash"
-        if np.count_nonzero(sample == 255) > sample.size * rig.max_saturated_share:
-            return "saturated"
-    return None
-
-
-def _columns(rig: RigSettings, camera_name: str) -> slice:
-    """The camera's window, in its frame."""
-    view_left = rig.view_px(camera_name)[0]
-    left, right = rig.window_px(camera_name)
-    return slice(left - view_left, right - view_left)
-
-
-def _dark_levels(rig: RigSettings, camera_name: str) -> NDArray[np.float32]:
-    return np.array(rig.camera(camera_name).dark_levels or [0] * rig.bands, np.float32)
-
-
-def _cubic_weights(fraction: float) -> NDArray[np.float32]:
+def _cubic_weights(fraction: float) -> list[float]:
     """Catmull-Rom, for rows -1 to 2. Linear weights would blur some captures visibly more than others."""
     f, g = fraction, 1 - fraction
-    doubled = (-f * g * g, g * (2 + 2 * f - 3 * f * f), f * (2 + 2 * g - 3 * g * g), -g * f * f)
-    return np.array([[weight / 2] for weight in doubled], np.float32)
+    return [-f * g * g / 2, g * (2 + 2 * f - 3 * f * f) / 2, f * (2 + 2 * g - 3 * g * g) / 2, -g * f * f / 2]
+
+
+@kernel
+def _separate(
+    bands: tuple[Band, ...],
+    left: int,
+    log_light: NDArray[np.int16],
+    log_paper: NDArray[np.int16],
+    first_rows: NDArray[np.int64],
+    weights: NDArray[np.float32],
+    unmixing: NDArray[np.float32],
+    planes: Planes,
+) -> None:
+    """One pass over the frames: only the four rows of density that the next output row needs are kept."""
+    inks, rows, columns = planes.shape
+    densities, aligned = np.empty((len(bands), 4, columns), np.int32), np.zeros((4, columns), F)
+    light = np.empty(columns, np.int16)
+    for y in range(-3, rows):
+        for band in range(len(bands)):
+            source = min(max(first_rows[band] + y + 2, 0), len(bands[band]) - 1)
+            levels, table = bands[band][source, left : left + columns], log_light[band]
+            for x in range(columns):
+                light[x] = table[levels[x]]
+            paper, newest, out = log_paper[band, source], densities[band, (y + 3) % 4], aligned[band]
+            for x in range(columns):
+                newest[x] = paper[x] - light[x]
+            above, own, below = densities[band, y % 4], densities[band, (y + 1) % 4], densities[band, (y + 2) % 4]
+            a, b, c, d = weights[band]
+            for x in range(columns):
+                out[x] = a * F(above[x]) + b * F(own[x]) + c * F(below[x]) + d * F(newest[x])
+        for ink in range(inks if y >= 0 else 0):
+            a, b, c, d = unmixing[ink]
+            plane = planes[ink, y]
+            for x in range(columns):
+                amount = a * aligned[0, x] + b * aligned[1, x] + c * aligned[2, x] + d * aligned[3, x]
+                plane[x] = min(max(np.int32(amount + F(0.5)), np.int32(0)), np.int32(255))
 
 
 class Separator:
@@ -75,10 +85,9 @@ class Separator:
 
     def __init__(self, rig: RigSettings, camera_name: str) -> None:
         camera = rig.camera(camera_name)
-        self._rig = rig
-        self._columns = _columns(rig, camera_name)
-        self._dark = _dark_levels(rig, camera_name)
-        self._log_light = self._log_above_dark(np.arange(256, dtype=np.float32)[None, None])
+        self._rows, self._columns = rig.capture_rows, rig.window_columns(camera_name)
+        self._dark = np.array(rig.dark_levels(camera_name), F)
+        self._log_light = self._log_above_dark(np.arange(256, dtype=F)[None, None])[:, 0]
 
         shape = (rig.bands, rig.frame_height_px, rig.frame_width_px)
         paper = read_flat_field(camera.flat_field, shape) if camera.flat_field else np.full(shape, rig.paper_level, "f")
@@ -88,44 +97,26 @@ class Separator:
             raise InputError(f"{camera.flat_field or 'paper_level'}: too dark to be bare paper")
         self._log_paper = self._log_above_dark(paper[:, :, self._columns])
 
-        self._unmixing = (255 * np.linalg.inv(rig.ink_densities)).astype(np.float32)
-        self._inks = slice(3, 4) if rig.bands == 1 else slice(0, rig.bands)
-
-        width = self._log_paper.shape[2]
-        self._strip_rows = max(16, STRIP_PX // width)
-        self._densities = np.empty((rig.bands, self._strip_rows + 3, width), np.float32)
-        self._aligned = np.empty_like(self._densities)
-        self._mixed = np.empty((self._strip_rows, width, rig.bands), np.float32)
-        self._amounts = np.empty_like(self._mixed)
-        self._bytes = np.empty(self._mixed.shape, np.uint8)
+        self._unmixing = np.zeros((len(INKS), len(INKS)), F)
+        inks = slice(3, 4) if rig.bands == 1 else slice(0, rig.bands)
+        self._unmixing[inks, : rig.bands] = 255 / DENSITY_STEPS * np.linalg.inv(rig.ink_densities)
+        self.separate(list(np.zeros(shape, np.uint8)), [0] * rig.bands)  # compiles, before any frame waits for it
 
     def separate(self, bands: Sequence[Band], first_rows: Sequence[float]) -> Planes:
         """Fresh planes whose row 0 is, in each band, the (fractional) row that `first_rows` gives."""
-        planes = np.zeros((len(INKS), self._rig.capture_rows, self._mixed.shape[1]), np.uint8)
-        weights = [_cubic_weights(row % 1) for row in first_rows]
-        for top in range(0, planes.shape[1], self._strip_rows):
-            strip = planes[self._inks, top : top + self._strip_rows]
-            rows = strip.shape[1]
-            aligned = [
-                self._aligned_density(index, band, floor(first_rows[index]) + top, rows, weights[index])
-                for index, band in enumerate(bands)
-            ]
-            mixed = cv2.merge(aligned, self._mixed[:rows])
-            amounts = cv2.transform(mixed, self._unmixing, self._amounts[:rows])
-            # Adding nothing is OpenCV's way to round and saturate in one pass.
-            saturated = cv2.addWeighted(amounts, 1, amounts, 0, 0, self._bytes[:rows], cv2.CV_8U)
-            cv2.split(saturated, list(strip))
+        planes = np.empty((len(INKS), self._rows, self._log_paper.shape[2]), np.uint8)
+        _separate(
+            tuple(np.require(band, np.uint8, ["C", "W"]) for band in bands),
+            self._columns.start,
+            self._log_light,
+            self._log_paper,
+            np.array([floor(row) for row in first_rows]),
+            np.array([_cubic_weights(row % 1) for row in first_rows], F),
+            self._unmixing,
+            planes,
+        )
         return planes
 
-    def _aligned_density(
-        self, index: int, band: Band, top: int, rows: int, weights: NDArray[np.float32]
-    ) -> NDArray[np.float32]:
-        start, end = max(top - 1, 0), min(top + rows + 2, len(band))
-        density, aligned = self._densities[index, : end - start], self._aligned[index, : end - start]
-        cv2.LUT(band[start:end, self._columns], self._log_light[index], density)
-        cv2.subtract(self._log_paper[index, start:end], density, density)
-        cv2.filter2D(density, -1, weights, aligned, anchor=(0, 1), borderType=cv2.BORDER_REPLICATE)
-        return aligned[top - start : top - start + rows]
-
-    def _log_above_dark(self, levels: NDArray[np.float32]) -> NDArray[np.float32]:
-        return np.asarray(np.log(np.maximum(levels - self._dark[:, None, None], MIN_LIGHT)), np.float32)
+    def _log_above_dark(self, levels: NDArray[np.float32]) -> NDArray[np.int16]:
+        logarithms = np.log(np.maximum(levels - self._dark[:, None, None], MIN_LIGHT))
+        return np.ascontiguousarray(np.rint(DENSITY_STEPS * logarithms), np.int16)

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 from threading import Event
 
-from prometheus_client import CollectorRegistry, Counter, Gauge
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from acquisition.captures import Capture, Captures, VoidCapture, open_captures
 from acquisition.lifecycle import RareWarnings, stop_on_signals
-from acquisition.metrics import serve_metrics
+from acquisition.metrics import SECONDS_BUCKETS, serve_metrics
 from acquisition.settings import RigSettings
 from acquisition.stream.channel import Network
 from acquisition.stream.sender import PatchSender, Source
@@ -30,13 +30,34 @@ class _Metrics:
         self._latest = Gauge(
             "inspector_camera_last_capture_timestamp_seconds", "When it last captured.", ["camera"], registry=registry
         )
+        self._brightness = Gauge(
+            "inspector_camera_flash_brightness_ratio",
+            "The brightest 1 % of the latest capture, as a share of full scale.",
+            ["camera", "band"],
+            registry=registry,
+        )
+        self._sharpness = Gauge(
+            "inspector_camera_sharpness_ratio", "The finest detail against the next.", ["camera"], registry=registry
+        )
+        self._seconds = Histogram(
+            "inspector_camera_capture_seconds",
+            "From a capture's last flash until its patches are ready to send.",
+            ["camera"],
+            buckets=SECONDS_BUCKETS,
+            registry=registry,
+        ).labels(camera)
 
-    def count(self, capture: Capture | VoidCapture | None, frames_lost: int) -> None:
-        self._lost.inc(frames_lost - self._frames_lost)
-        self._frames_lost = frames_lost
+    def count(self, capture: Capture | VoidCapture | None, captures: Captures) -> None:
+        self._lost.inc(captures.frames_lost - self._frames_lost)
+        self._frames_lost = captures.frames_lost
         if capture:
             self._latest.labels(self._camera).set(time.time())
             self._made.labels(self._camera, capture.cause if isinstance(capture, VoidCapture) else "whole").inc()
+            for band, brightness in enumerate(captures.maker.brightness):
+                self._brightness.labels(self._camera, band).set(brightness)
+        if isinstance(capture, Capture):
+            self._seconds.observe(max(time.time() - capture.taken_at, 0))
+            self._sharpness.labels(self._camera).set(captures.maker.sharpness)
 
 
 def _acquire(captures: Captures, sender: PatchSender, metrics: _Metrics, stop: Event) -> None:
@@ -45,17 +66,17 @@ def _acquire(captures: Captures, sender: PatchSender, metrics: _Metrics, stop: E
         while not stop.is_set():
             sender.check()
             if (orders := sender.orders) and before and orders.origins != before.origins:
-                captures.start_over()
+                captures.maker.starts_over = True
             before = orders
             capture = captures.poll(_POLL_SECONDS)
-            sender.tell(True, captures.trigger)
-            metrics.count(capture, captures.frames_lost)
+            sender.tell(True, captures.maker.trigger)
             if isinstance(capture, VoidCapture):
                 sender.send_void(capture.places, capture.cause)
             elif capture:
                 sender.send(capture.patches(), capture.taken_at, capture.frame_y_px)
+            metrics.count(capture, captures)
     finally:
-        sender.tell(False, captures.trigger)
+        sender.tell(False, captures.maker.trigger)
 
 
 def run_acquisition(rig: RigSettings, source: Source, on_ready: Callable[[], None] = lambda: None) -> None:

@@ -143,6 +143,14 @@ class RigSettings(Model):
         left = min(left, view_right - PATCH_PX)
         return left, max(right, left + PATCH_PX)
 
+    def window_columns(self, name: str) -> slice:
+        """The window, in the camera's frame."""
+        (left, right), (view_left, _) = self.window_px(name), self.view_px(name)
+        return slice(left - view_left, right - view_left)
+
+    def dark_levels(self, name: str) -> list[float]:
+        return self.camera(name).dark_levels or [0] * self.bands
+
     @model_validator(mode="after")
     def _cameras_cover_the_web(self) -> Self:
         for key in ("name", "serial_number", "x_mm"):

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.kernels import F
 from acquisition.patch import Planes
-from inspector.detectors.comparison.arrays import Doubles, F, Floats, blurred, floats, halved, typical_size
+from inspector.detectors.comparison.arrays import Doubles, Floats, blurred, floats, halved, typical_size
 
 REACH_PX = 16
 STEP_PX = 32  # of the field

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from acquisition.kernels import F
 from acquisition.patch import Planes, to_planes
 from inspector.detectors.cascade import BORDERLINE
-from inspector.detectors.comparison.arrays import F, Floats, blurred, floats
+from inspector.detectors.comparison.arrays import Floats, blurred, floats
 from inspector.detectors.comparison.crops import crop
 from inspector.detectors.comparison.detector import Comparison
 from inspector.detectors.comparison.scales import SCALES

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from acquisition.errors import InputError
+from acquisition.kernels import F
 from acquisition.patch import INKS, Box, Planes, to_planes
-from inspector.detectors.comparison.arrays import F, floats, typical_size
+from inspector.detectors.comparison.arrays import floats, typical_size
 from inspector.progress import Track
 from inspector.recipe.bending import Known
 from inspector.recipe.denoising import denoised

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from acquisition.kernels import F
 from acquisition.patch import Box, Planes, to_planes
-from inspector.detectors.comparison.arrays import F, Floats, blurred, detail, floats, halved
+from inspector.detectors.comparison.arrays import Floats, blurred, detail, floats, halved
 from inspector.recipe.bending import REACH_PX, Known, bending
 
 STEP_PX = 4  # of the overviews that are searched

@@ -3,7 +3,7 @@ import pytest
 import tifffile
 
 from acquisition.errors import InputError
-from acquisition.separation import Separator, lighting_fault, write_flat_field
+from acquisition.separation import Separator, write_flat_field
 
 ROWS, COLUMNS = np.arange(528.0)[:, None], np.arange(512.0)
 
@@ -47,13 +47,6 @@ def test_one_exposure_gives_the_inks_that_it_can_tell_apart(make_rig, pixel_form
     bands = [photograph(rig, inks, band) for band in range(rig.bands)]
     planes = Separator(rig, "camera0").separate(bands, [0.5] * rig.bands)
     assert np.abs(planes - 255 * inks[:, :512]).max() < 2
-
-
-@pytest.mark.parametrize(("level", "fault"), [(5, "dead_flash"), (25, None), (254, None), (255, "saturated")])
-def test_one_useless_band_is_a_fault(make_rig, level, fault):
-    bands = np.full((4, 528, 512), 120, np.uint8)
-    bands[2] = level
-    assert lighting_fault(make_rig(), "camera0", list(bands)) == fault
 
 
 @pytest.mark.parametrize(

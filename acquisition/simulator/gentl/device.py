@@ -20,6 +20,7 @@ from acquisition.simulator.press import Exposure, Press
 from acquisition.simulator.settings import FLASHES
 
 POLL_SECONDS = 0.005
+FLASH_SECONDS = 1e-4
 
 Status = gentl.DEVICE_ACCESS_STATUS_LIST
 
@@ -100,9 +101,11 @@ class RemoteCamera(Module):
                 if any(outage.strikes(self._index, number, 0) for outage in outages):
                     self.lost = True
                     return
+                at = self._clock.starts_at() + seconds if await_trigger == self._await_encoder else time.monotonic()
                 for exposure in exposures:
                     frame_id = 1 + taken * FLASHES + exposure.flash
-                    self._stream.deliver(frame_id, exposure.pixels, self._chunks(number, exposure), exposure.incomplete)
+                    chunks = self._chunks(number, exposure)
+                    self._stream.deliver(frame_id, at + exposure.flash * FLASH_SECONDS, exposure, chunks)
                 delivered_at = time.monotonic()
         except Exception as error:  # noqa: BLE001 - to the consumer, a press that fails is a camera that is gone
             _log.error("the virtual press failed: %s", error, exc_info=not isinstance(error, InputError))

@@ -2,14 +2,13 @@
 
 import ctypes
 import threading
-import time
 from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
 from genicam import gentl
-from numpy.typing import NDArray
 
+from acquisition.simulator.camera import Exposure
 from acquisition.simulator.gentl.features import CHUNK_IDS, REGISTER_BYTES
 from acquisition.simulator.gentl.modules import Error, GenTLError, Module
 
@@ -81,16 +80,16 @@ class Stream(Module):
         self.flush(Flush.ACQ_QUEUE_ALL_DISCARD)
         self._announced.clear()
 
-    def deliver(self, frame_id: int, pixels: NDArray[np.uint8], chunks: dict[int, int], incomplete: bool) -> None:
+    def deliver(self, frame_id: int, at: float, exposure: Exposure, chunks: dict[int, int]) -> None:
         """Without a free buffer the frame is lost, and only the gap in the frame ids tells."""
         with self._changed:
             if not self.grabbing or not self._free:
                 return
             buffer = self._free.popleft()
-            buffer.frame_id, buffer.timestamp_ns, buffer.incomplete = frame_id, time.monotonic_ns(), incomplete
+            buffer.frame_id, buffer.timestamp_ns, buffer.incomplete = frame_id, round(at * 1e9), exposure.incomplete
             memory = np.frombuffer(memoryview((ctypes.c_char * buffer.size).from_address(buffer.address)), np.uint8)
             end = self.width_px * self.height_px
-            memory[:end].reshape(self.height_px, self.width_px)[:] = pixels
+            memory[:end].reshape(self.height_px, self.width_px)[:] = exposure.pixels
             memory[end : end + len(chunks) * REGISTER_BYTES].view("<i8")[:] = list(chunks.values())
             buffer.chunk_offsets = {chunk_id: end + index * REGISTER_BYTES for index, chunk_id in enumerate(chunks)}
             self._filled.append(buffer)

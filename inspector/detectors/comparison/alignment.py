@@ -6,8 +6,9 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from acquisition.kernels import F
 from acquisition.patch import Planes
-from inspector.detectors.comparison.arrays import Doubles, F, Floats, detail, floats, halved
+from inspector.detectors.comparison.arrays import Doubles, Floats, detail, floats, halved
 from inspector.detectors.comparison.design import Design, Pose
 from inspector.detectors.comparison.fit import GAIN, SHIFT_X, Fit, Samples, fit, fitted
 from inspector.detectors.comparison.lazy import lazy

@@ -1,28 +1,17 @@
 """Arrays, and the compiled loops that several steps share."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from acquisition.kernels import F, kernel
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Mask = NDArray[np.uint8]
 Indices = NDArray[np.uint32]  # unsigned, which spares the compiled loops a test for negative ones
 
-F = np.float32  # a plain number would turn a compiled loop to double precision
 MEDIAN_SIZE_TO_SPREAD = 1.4826  # for a Gaussian
-
-FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
-
-
-def kernel(function: FunctionT) -> FunctionT:
-    """Compiled on first use and kept on disk. It releases the GIL, and does not check its indices."""
-    vector_maths = {"reassoc", "contract", "arcp", "nsz"}  # but a NaN stays one
-    return cast(FunctionT, numba.njit(nogil=True, cache=True, fastmath=vector_maths, error_model="numpy")(function))
 
 
 def floats(array: object) -> Floats:

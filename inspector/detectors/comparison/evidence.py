@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from acquisition.kernels import F, kernel
 from acquisition.patch import Planes
-from inspector.detectors.comparison.arrays import F, Floats, Indices, invert, kernel, quantile
+from inspector.detectors.comparison.arrays import Floats, Indices, invert, quantile
 
 USUAL_SHARE = 0.02  # of an ink's tones lie beyond each end of its usual ones
 CLIPPED_DOUBT = 2

@@ -4,17 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from acquisition.kernels import F, kernel
 from acquisition.patch import PATCH_PX, Planes
-from inspector.detectors.comparison.arrays import (
-    Doubles,
-    F,
-    Floats,
-    Indices,
-    invert,
-    kernel,
-    quantile,
-    typical_size,
-)
+from inspector.detectors.comparison.arrays import Doubles, Floats, Indices, invert, quantile, typical_size
 
 LEAST_NOISE_LEVELS = 0.5
 EDGE_ERROR = 0.1  # of the local contrast; sets a sample's weight

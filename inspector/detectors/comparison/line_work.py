@@ -5,8 +5,9 @@ from itertools import product
 import cv2
 import numpy as np
 
+from acquisition.kernels import F, kernel
 from acquisition.patch import Planes
-from inspector.detectors.comparison.arrays import F, Floats, blurred, floats, kernel, quantile
+from inspector.detectors.comparison.arrays import Floats, blurred, floats, quantile
 
 LEAST_EDGE_LEVELS = 60  # between the neighbours of a pixel on a hard edge
 RAGGED = (0.9, 0.12), (0.995, 0.5)  # quantiles, and shares of an edge's height; grain and blur alone leave less

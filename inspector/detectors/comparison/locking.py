@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from acquisition.kernels import F
 from acquisition.patch import Lock, Planes
 from inspector.detectors.comparison.alignment import MOST_ROUNDS, REACH_PX, jumped
-from inspector.detectors.comparison.arrays import F, halved
+from inspector.detectors.comparison.arrays import halved
 from inspector.detectors.comparison.design import Design, Pose
 from inspector.detectors.comparison.searching import Overview
 from inspector.detectors.comparison.trial import Trial

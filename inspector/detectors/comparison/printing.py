@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from acquisition.kernels import F, kernel
 from acquisition.models import Model
 from acquisition.patch import Planes
-from inspector.detectors.comparison.arrays import F, Floats, floats, kernel
+from inspector.detectors.comparison.arrays import Floats, floats
 
 BLUR_REACH_PX = 3
 RIM_PX = 1  # of prediction around a patch, for the gradients

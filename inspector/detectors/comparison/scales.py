@@ -8,8 +8,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from acquisition.kernels import F, kernel
 from acquisition.patch import Planes
-from inspector.detectors.comparison.arrays import F, Floats, Indices, Mask, floats, kernel, shrunk
+from inspector.detectors.comparison.arrays import Floats, Indices, Mask, floats, shrunk
 from inspector.detectors.comparison.evidence import Filters, evidence_of, filtered_sizes, matched_filters
 from inspector.detectors.comparison.spread import Spread, Surroundings, learn_spread, odd_pixels
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inspector.detectors.comparison.arrays import F, Floats, Indices, invert, kernel, quantile, typical_size
+from acquisition.kernels import F, kernel
+from inspector.detectors.comparison.arrays import Floats, Indices, invert, quantile, typical_size
 
 COMMON_EDGES = 0.93
 QUIETEST_SHARE = 0.75  # of the patch's typical spread

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from acquisition.kernels import F
 from acquisition.patch import INKS, Box, Finding, Kind
-from inspector.detectors.comparison.arrays import F, Floats, blurred, floats, halved, shrunk
+from inspector.detectors.comparison.arrays import Floats, blurred, floats, halved, shrunk
 from inspector.detectors.comparison.design import Design
 from inspector.detectors.comparison.printing import MARGIN_PX, inside
 from inspector.detectors.comparison.trial import Trial

@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 
+from acquisition.kernels import F
 from acquisition.patch import Box, Finding, Planes
 from inspector.detectors.comparison.agreement import Agreement, agreement
 from inspector.detectors.comparison.alignment import LEAST_COMPARED_SHARE, Alignment
-from inspector.detectors.comparison.arrays import F, Floats, floats, halved, typical_size
+from inspector.detectors.comparison.arrays import Floats, floats, halved, typical_size
 from inspector.detectors.comparison.baseline import Baseline
 from inspector.detectors.comparison.dashes import with_dashes_joined
 from inspector.detectors.comparison.design import Design

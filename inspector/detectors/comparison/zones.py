@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
+from acquisition.kernels import F
 from acquisition.models import Model
 from acquisition.patch import Box, Unseen
-from inspector.detectors.comparison.arrays import Doubles, F, Floats
+from inspector.detectors.comparison.arrays import Doubles, Floats
 
 # What is not compared is uninspected, with this as its cause, until something else has inspected it.
 Treatment = Literal["compared", "masked", "texture", "not_taught"]
