@@ -145,6 +145,14 @@ class InkReading(Model):
     expected: Share  # from the design, as the good prints had it
     seen: Share
     most_gain: float | None = None  # how much more contrast than expected the print can have, at most
+    register_px: tuple[float, float] | None = None  # against the middle of all inks, if the design shows it there
+
+
+class Phase(Model):
+    """Where a patch's first row lies along a design that repeats, in the cameras' pixels."""
+
+    row_px: float
+    repeat_px: float = Field(gt=0)
 
 
 Row = tuple[float, float, float]

@@ -28,7 +28,6 @@ SPEED_MM_PER_SECOND = 60.0
 LOOP_CAPTURES = 21  # five repeats of the design, nearly
 FIRST_SECONDS = 6
 DISK_MB = 400
-DEADLINE_SECONDS = 6  # an overload is over only when its queue is
 
 IN_THE_PRESS = {
     "drop_frames": "dropped_frame",
@@ -117,7 +116,7 @@ def run_campaign(folder: Path, faults: Sequence[Fault], press: dict[str, Any], o
     """The folder has been commissioned. With `on_hosts`, this process has entered its own namespace."""
     printed, store = pre_rendered(folder, press, LOOP_CAPTURES), folder / "disk" / "line.sqlite"
     store.parent.mkdir()
-    settings: dict[str, Any] = {"workers": {"count": 2}, "deadline_seconds": DEADLINE_SECONDS}
+    settings: dict[str, Any] = {"workers": {"count": 2}}
     if on_hosts:
         hosts.connect_hosts(store.parent, DISK_MB)
         make_keys(folder / "keys", [], [])

@@ -3,14 +3,27 @@
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from statistics import median
 
 from acquisition.patch import Box, Lock, Patch, Place, Planes, nearest_lock
-from acquisition.stream.messages import Captured, Credit, Entry, Judgement, LateFindings, Leg, Offer, Result, Verdict
+from acquisition.stream.messages import (
+    MAX_CREDIT,
+    Captured,
+    Credit,
+    Entry,
+    Judgement,
+    LateFindings,
+    Leg,
+    Offer,
+    Result,
+    Verdict,
+)
 from acquisition.stream.settings import StreamLimits
 
 MAX_WORKERS_LOST = 3  # then the patch itself is taken to be what kills them
 REST_SECONDS = 2.0  # a worker that fails answers at once, and would draw all patches away from the others
+BACKLOG_SHARE = 0.6  # of the deadline. More work than that is an overload, which would outlast its cause
 _WORKER_FAULTS = ("recipe_mismatch", "detector_error")
 _REMEMBERED_FOR_LATE_FINDINGS = 4096
 
@@ -61,7 +74,7 @@ class Dispatcher:
         self._orphans: OrderedDict[int, _Job] = OrderedDict()  # their worker is gone
         self._given_up: OrderedDict[int, Place] = OrderedDict()  # a worker may still answer for these
         self._workers: dict[bytes, _Worker] = {}
-        self._turnarounds_seconds: deque[float] = deque([0.0], maxlen=15)
+        self._turnarounds_seconds: deque[float] = deque([0.0], maxlen=8 * MAX_CREDIT)
         self._locks: dict[int, tuple[Box, Lock]] = {}  # the latest in each column of patches
         self._locked_recipe = ""
 
@@ -74,6 +87,7 @@ class Dispatcher:
         return len(self._workers)
 
     def admit(self, patches: Sequence[Patch], taken_at: float, frame_y_px: float | None, now: float) -> None:
+        self._shed_backlog(len(patches))
         numbers = self._announce([patch.place for patch in patches], taken_at, frame_y_px)
         for number, patch in zip(numbers, patches, strict=True):
             recipe, *others = recipes_over(self.legs, patch.place.box_px) or {None}
@@ -135,6 +149,18 @@ class Dispatcher:
         self.captured = numbers.stop
         return numbers
 
+    def _turnaround_seconds(self, latest: int) -> float:
+        return median(islice(reversed(self._turnarounds_seconds), latest))
+
+    def _shed_backlog(self, coming: int) -> None:
+        """By Little's law. Three rounds of credit, so that one pause of a worker does not count as its pace."""
+        credit = sum(worker.credit for worker in self._workers.values())
+        if len(self._waiting) > coming and 0 < 3 * credit < len(self._turnarounds_seconds):
+            seconds_a_patch = max(self._turnaround_seconds(3 * credit) / credit, 1e-6)
+            room = BACKLOG_SHARE * self._limits.deadline_seconds / seconds_a_patch - coming - credit
+            while len(self._waiting) > max(room, coming):
+                self._give_up(next(iter(self._waiting.values())), "queue_full")
+
     def _least_busy_first(self) -> list[bytes]:
         return sorted(self._workers, key=lambda peer: len(self._workers[peer].sent_at))
 
@@ -169,7 +195,7 @@ class Dispatcher:
         if self._waiting:
             # Under overload the oldest patch would always be finished just too late, and nothing be inspected.
             oldest = next(iter(self._waiting.values()))
-            in_time = oldest.due_at - now > 1.5 * median(self._turnarounds_seconds)
+            in_time = oldest.due_at - now > 1.5 * self._turnaround_seconds(15)
             return oldest if in_time else next(reversed(self._waiting.values()))
         if worker.sent_at:
             return None

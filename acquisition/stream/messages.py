@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StrictInt, ValidationError, model_validator
 
 from acquisition.models import Model, explain
-from acquisition.patch import INKS, PATCH_PX, Box, Cause, Finding, InkReading, Lock, Place, Planes, Unseen
+from acquisition.patch import INKS, PATCH_PX, Box, Cause, Finding, InkReading, Lock, Phase, Place, Planes, Unseen
 
 VERSION: Final = 1
 MAX_HEADER_BYTES = 4 * 2**20
@@ -76,6 +76,7 @@ class Judgement(Model):
     findings: Findings
     unseen: list[Annotated[Unseen, AfterValidator(_in_the_patch)]] = Field(default_factory=list, max_length=MAX_UNSEEN)
     inks: list[InkReading] = Field(default_factory=list, max_length=len(INKS))
+    phase: Phase | None = None
     crops: Crops = Field(default_factory=list)
 
 

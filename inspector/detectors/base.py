@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from acquisition.patch import Finding, InkReading, Lock, Planes, Unseen
+from acquisition.patch import Finding, InkReading, Lock, Phase, Planes, Unseen
 
 
 class Assessment(NamedTuple):
@@ -12,6 +12,7 @@ class Assessment(NamedTuple):
     lock: Lock | None = None
     unseen: Sequence[Unseen] = ()
     inks: Sequence[InkReading] = ()
+    phase: Phase | None = None  # only with a sure lock
 
 
 class Detector(Protocol):

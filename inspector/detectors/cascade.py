@@ -110,6 +110,7 @@ def _joined(compared: Assessment, by_texture: Assessment) -> Assessment:
     """The texture model answers for its zones, apart from what is masked in them."""
     zones = [part.box_px for part in compared.unseen if part.cause == "texture"]
     unseen = [part for part in compared.unseen if part.cause != "texture"]
+    blind = [part.model_copy(update={"box_px": zone}) for part in by_texture.unseen for zone in zones]
 
     def counts(box: Box | None) -> bool:
         return box is not None and not any(part.box_px.overlap(box) == box for part in unseen)
@@ -122,4 +123,4 @@ def _joined(compared: Assessment, by_texture: Assessment) -> Assessment:
     ]
     # The model's score is of the whole patch. It counts only through its findings, or if there is none at all.
     score = max([compared.score, *(finding.score for finding in findings)]) + 0 * by_texture.score
-    return compared._replace(score=score, findings=[*compared.findings, *findings], unseen=unseen)
+    return compared._replace(score=score, findings=[*compared.findings, *findings], unseen=unseen + blind)

@@ -13,6 +13,7 @@ from acquisition.patch import INKS, PATCH_PX, Box, Finding, Planes
 MOST_SHIFT_LEVELS = 20
 DRIFT_MARGIN_LEVELS = 8  # beyond the lightest and the darkest teaching patch
 LEAST_SPAN_LEVELS = 64
+LEAST_DETAIL_SHARE = 0.3  # of the smoothest teaching patch's
 
 
 def full_size(planes: Planes) -> Planes:
@@ -31,6 +32,13 @@ def _shifts(planes: Planes, usual: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.clip(_means(planes) - usual, -MOST_SHIFT_LEVELS, MOST_SHIFT_LEVELS))
 
 
+def _detail(planes: Planes) -> NDArray[np.float64]:
+    """How much more pixels differ at 2 px than at 1 px. Sensor noise cancels out, and blur leaves next to nothing."""
+    rows = planes[:, ::4].astype(np.float32)
+    at_1, at_2 = (np.square(rows[..., lag:] - rows[..., :-lag]).mean(axis=(1, 2), dtype=float) for lag in (1, 2))
+    return np.asarray(at_2 - at_1)
+
+
 class Greys(NamedTuple):
     """Levels of each ink."""
 
@@ -39,6 +47,7 @@ class Greys(NamedTuple):
     darkest: NDArray[np.float64]
     white: NDArray[np.float64]
     black: NDArray[np.float64]
+    least_detail: NDArray[np.float64] = np.zeros(1)  # 0 where the recipe does not know it
 
     @classmethod
     def fit(cls, patches: list[Planes]) -> "Greys":
@@ -48,7 +57,12 @@ class Greys(NamedTuple):
         low, high = np.quantile(levelled, [1e-4, 1 - 1e-4], axis=(0, 2, 3))
         span = np.clip(2 * (high - low), LEAST_SPAN_LEVELS, 255 + 2 * MOST_SHIFT_LEVELS)
         white = np.clip((low + high - span) / 2, -MOST_SHIFT_LEVELS, 255 + MOST_SHIFT_LEVELS - span)
-        return cls(usual, lightest - DRIFT_MARGIN_LEVELS, darkest + DRIFT_MARGIN_LEVELS, white, white + span)
+        lightest, darkest = lightest - DRIFT_MARGIN_LEVELS, darkest + DRIFT_MARGIN_LEVELS
+        least_detail = LEAST_DETAIL_SHARE * min(map(_detail, patches), key=np.sum)
+        return cls(usual, lightest, darkest, white, white + span, least_detail)
+
+    def out_of_focus(self, planes: Planes) -> bool:
+        return bool(self.least_detail.sum() > 0 and _detail(full_size(planes)).sum() < self.least_detail.sum())
 
     def drift(self, planes: Planes) -> list[Finding]:
         """The ink whose level is furthest beyond good print's, if any is."""

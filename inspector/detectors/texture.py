@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from acquisition.patch import Lock, Planes
+from acquisition.patch import Box, Lock, Planes, Unseen
 from inspector.detectors.base import Assessment
 from inspector.detectors.locating import ScoreMap, locate
 from inspector.detectors.texture_model import TextureModel
@@ -43,5 +43,8 @@ class TextureDetector:
         peak = float(np.max([scores.max() for _, scores, _ in maps]))
         if not math.isfinite(peak):
             return Assessment(math.nan, [])
-        findings = self._greys.drift(patch) + (locate(maps, rows, columns) if peak > 1 else [])
+        findings = self._greys.drift(patch)
+        if not findings and self._greys.out_of_focus(patch):  # bare paper has no detail either
+            return Assessment(0, [], unseen=[Unseen(box_px=Box(0, 0, columns, rows), cause="out_of_focus")])
+        findings += locate(maps, rows, columns) if peak > 1 else []
         return Assessment(max([peak, *(finding.score for finding in findings)]), findings)

@@ -15,6 +15,7 @@ from inspector.line.dirt import Dirt, Spot
 from inspector.line.ledger import Ledger, PatchId, State, Uninspected
 from inspector.line.lighting import under_a_weak_flash
 from inspector.line.plan import Plan
+from inspector.line.seams import Seams
 from inspector.outputs.events import StatusEvent, to_mm
 
 MAX_CAUSES = 32  # keeps the status and the metrics' labels bounded, whatever arrives
@@ -87,6 +88,7 @@ class Account:
         self.ledger = Ledger(self._lanes_px, config.camera_silence_seconds)
         for name in config.camera_names:
             cameras.setdefault(name, Camera())
+        self._seams: dict[str, Seams] = {}
         self._heard_at: dict[str, float] = {}
         self._causes: set[str] = set()
         self._latencies = Latencies()
@@ -148,6 +150,7 @@ class Account:
         """After `close`, for positions that have nothing to do with the earlier ones."""
         self.ledger.start_over(self._lanes_px)
         self.density.take()
+        self._seams.clear()
         for camera in self._cameras.values():
             camera.dirt.clear()
 
@@ -210,6 +213,9 @@ class Account:
         if pending and pending.frame_y_px is not None:
             dirt = Dirt(self._cameras[camera].dirt, self._config.rig.capture_pitch_px)
             entry = dirt.cleaned(entry, pending.frame_y_px)
+            seams = self._seams.setdefault(camera, Seams(self._config.rig.capture_pitch_px))
+            if seams.jumps(entry, pending.frame_y_px):
+                return entry.model_copy(update={"uninspected": "design_jump"})
         return entry.model_copy(update={"uninspected": self.distrust}) if self.distrust else entry
 
     def _settle(self, camera: str, start: int, entry: Result) -> None:

@@ -154,6 +154,8 @@ class Line:
             self._start_over("the rig has changed", self.here_px)
             memory.um_per_px = self.config.rig.um_per_px
         if (cleared_px := self.ledger.cleared_px) is not None:
+            from_px = cleared_px - round(1000 / self.mm_per_px)
+            self.marks.recall(d.box_px for d in self._store.defects_reaching(self.plan.rolls.at(from_px).id, from_px))
             from_px = cleared_px - RESTORED_BEHIND_PX
             for defect in self._store.defects_reaching(self.plan.rolls.at(from_px).id, from_px):
                 self.defects.merger.restore(defect, from_px)
@@ -211,7 +213,7 @@ class Line:
         account, marks, batch, cleared_px = self.account, self.marks, self.batch, self.ledger.cleared_px
         if not (account.sightings or account.gaps or self.ledger.settled):
             return
-        marks.marker_px = self.marker_px()
+        marks.marker_px = self._marker_px()
         for event in self.defects.add(account.sightings, cleared_px or 0, batch):
             ruling, results = marks.for_defect(event)
             batch.events += results
@@ -227,7 +229,7 @@ class Line:
             self.plan.forget(cleared_px - MERGE_BEHIND_PX, cleared_px - self.config.rig.frame_height_px)
         account.sightings, account.gaps, self.ledger.settled = [], [], []
 
-    def marker_px(self) -> float | None:
+    def _marker_px(self) -> float | None:
         if (controller := self.config.controller) is None:
             return None
         position_px = self.motion.position_px(time.time() + controller.reaction_seconds)

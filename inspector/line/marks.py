@@ -1,6 +1,7 @@
 """From defects and uninspected web to results for the controller, by the rules."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, NamedTuple
@@ -145,6 +146,10 @@ class Marks:
 
     def restore(self, defect: int, box: Box, action: Action) -> None:
         self._marked[defect] = Marked([(box.y, box.bottom)], action)
+
+    def recall(self, defects: Iterable[Box]) -> None:
+        """Those of the last metre, after a restart."""
+        self._recent_px += (box.y for box in defects)
 
     def for_defect(self, event: DefectEvent) -> tuple[Ruling, list[ResultEvent]]:
         box, run = event.box_px, self._run(event)

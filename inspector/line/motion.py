@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import takewhile
 from math import inf
 from typing import NamedTuple
 
@@ -28,7 +29,6 @@ class _Window:
     """Some captures in a row. A frame may be late but never early, so their least lead is the true one."""
 
     first: Trigger
-    px_per_second: float
     lead_px: float = inf  # of the controller's travel over the encoder's position
     captures: int = 0
     lost_frames: bool = False  # then the camera was overloaded, and all of its frames were late
@@ -147,22 +147,21 @@ class Motion:
         return before.travel_px + before.px_per_second * (at - before.at)
 
     def _check_slip(self, trigger: Trigger, lead_px: float, skipped: bool) -> None:
-        windows, speed = self._windows, self._speeds[-1].px_per_second
+        windows = self._windows
         if not windows or (
             windows[-1].captures >= WINDOW_CAPTURES and trigger.at - windows[-1].first.at >= WINDOW_SECONDS
         ):
             if len(windows) == 2:
-                self._compare(windows[0], windows[1], trigger, speed)
-            windows.append(_Window(trigger, speed))
+                self._compare(windows[0], windows[1], trigger)
+            windows.append(_Window(trigger))
         window = windows[-1]
         window.lead_px, window.captures = min(window.lead_px, lead_px), window.captures + 1
         window.lost_frames |= skipped
 
-    def _compare(self, before: _Window, after: _Window, now: Trigger, speed: float) -> None:
-        rows, speeds = (
-            (before.first.y_px, after.first.y_px, now.y_px),
-            (before.px_per_second, after.px_per_second, speed),
-        )
+    def _compare(self, before: _Window, after: _Window, now: Trigger) -> None:
+        rows, since = (before.first.y_px, after.first.y_px, now.y_px), before.first.at - self._heartbeat_seconds
+        told = [each.px_per_second for each in takewhile(lambda each: each.at >= since, reversed(self._speeds))]
+        speeds = told or [0]
         tolerance_px = (
             SLIP_PITCHES * self._pitch_px
             + SLIP_SHARE * (max(rows) - min(rows)) / 2

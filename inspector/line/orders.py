@@ -26,6 +26,8 @@ def obey(line: Line, order: Order, store_works: bool) -> Reply:
         reply = Reply(error=error.reason, message=str(error))
     if order.number is not None:
         memory.command_number, memory.command_error = order.number, reply.error_number
+        if not store_works:  # it changed nothing, and no commit is coming
+            line.committed_command = order.number, reply.error_number
     if store_works and not isinstance(command, (*_UNRECORDED, CommandRefusedError)):
         detail = command.model_dump_json(exclude={"command"}, exclude_none=True)
         line.audit(order.who, command.command, detail + (f" refused: {reply.message}" if reply.error else ""))

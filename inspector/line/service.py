@@ -116,14 +116,20 @@ class _LineService:
     def _obey(self) -> None:
         for order in self._desk.take():
             if isinstance(order.command, Replay):
-                events, complete = self._store.events_after(order.command.start, order.command.sequence)
-                order.reply.set_result(Reply(events=events, more=len(events) == REPLAY_PAGE, complete=complete))
+                order.reply.set_result(self._replay(order.command))
             elif isinstance(order.command, GetState):
                 order.reply.set_result(Reply(state=self._told or state_of(self._line), alarms=self._line.alarms.open))
             elif self._unstored is None:
                 self._replies.append((order.reply, obey(self._line, order, store_works=True)))
             else:
                 order.reply.set_result(obey(self._line, order, store_works=False))
+
+    def _replay(self, after: Replay) -> Reply:
+        try:
+            events, complete = self._store.events_after(after.start, after.sequence)
+        except sqlite3.Error as error:
+            return Reply(error="store", message=str(error))
+        return Reply(events=events, more=len(events) == REPLAY_PAGE, complete=complete)
 
     def _commit(self) -> None:
         """The one commit point. Nothing is published, confirmed or answered before it is stored."""

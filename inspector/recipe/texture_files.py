@@ -58,5 +58,5 @@ def read_texture(folder: Path, manifest: Manifest) -> tuple[Backbone, TextureMod
         for view in map(View._make, manifest.texture.views)
     ]
     ranges = [tensors[f"activation_range.{index}"] for index in range(sum(map(len, BLOCKS[backbone.name])))]
-    greys = Greys(*(tensors[f"greys.{key}"].numpy() for key in Greys._fields))
+    greys = Greys(**{key: tensors[f"greys.{key}"].numpy() for key in Greys._fields if f"greys.{key}" in tensors})
     return backbone, TextureModel(greys, ranges, views)

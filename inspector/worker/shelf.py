@@ -1,5 +1,6 @@
 """The recipes that a worker is ready to inspect with. The next is loaded while the web runs."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -38,6 +39,8 @@ class Shelf:
     def want(self, recipes: Sequence[str]) -> None:
         if self._loading and self._loading.is_alive():
             return
+        if self.detectors.keys() - set(recipes):
+            gc.unfreeze()  # a recipe and its later stages hold each other, so only a collection frees them
         self.detectors = {recipe: detector for recipe, detector in self.detectors.items() if recipe in recipes}
         self._failures = {recipe: failure for recipe, failure in self._failures.items() if recipe in recipes}
         for recipe in recipes:
@@ -56,6 +59,8 @@ class Shelf:
             self._failures = self._failures | {recipe: (cause, time.monotonic() + RETRY_SECONDS)}
         else:
             self._failures = {other: failure for other, failure in self._failures.items() if other != recipe}
+            gc.collect()
+            gc.freeze()
             log.info("ready with recipe %s", recipe[:12])
 
     def _folder(self, recipe: str) -> Path:

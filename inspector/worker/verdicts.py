@@ -50,6 +50,7 @@ def _verdict(task: Task, assessment: Assessment, detector: Detector) -> Verdict:
         findings=_fewer(assessment.findings),
         unseen=[] if cause else list(assessment.unseen),
         inks=[] if cause else list(assessment.inks),
+        phase=assessment.phase,
         crops=crops_of(task.planes, assessment.findings, _design_at(detector, assessment.lock)),
         lock=assessment.lock,
     )

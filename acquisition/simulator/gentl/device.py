@@ -124,7 +124,8 @@ class RemoteCamera(Module):
         self._wait(lambda: time.monotonic() >= self._clock.starts_at())
         self._stopping.wait(self._clock.starts_at() + seconds - time.monotonic())
         # After slow rendering, catch up only as fast as the consumer follows: a burst would lose frames by our fault.
-        self._wait(lambda: self._has_buffers() or time.monotonic() >= delivered_at + self._period_seconds)
+        if not self._press.settings.loop:
+            self._wait(lambda: self._has_buffers() or time.monotonic() >= delivered_at + self._period_seconds)
 
     def _await_software(self, seconds: float, number: int, delivered_at: float) -> None:
         self._wait(lambda: self._software_triggers > number)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import cv2
 import numpy as np
 
-from acquisition.patch import Lock, Planes
+from acquisition.patch import Lock, Phase, Planes
 from inspector.detectors.comparison.arrays import Doubles, Floats
 from inspector.detectors.comparison.zones import Zone, Zones
 
@@ -59,6 +59,10 @@ class Design:
     def apart_px(self, one: Pose, other: Pose) -> float:
         period = np.array(self.planes.shape[:0:-1])
         return float(np.abs((one.matrix[:, 2] - other.matrix[:, 2] + period / 2) % period - period / 2).max())
+
+    def phase(self, pose: Pose) -> Phase | None:
+        rows, scale = self.planes.shape[1], self.scale[1]
+        return Phase(row_px=pose.matrix[1, 2] % rows / scale, repeat_px=rows / scale) if self._repeats[1] else None
 
     def sample(self, pose: Pose, rows: int, columns: int, margin_px: int, tops: Sequence[int] = (0,)) -> Planes:
         """On the patch's pixel grid, with a margin around it: `rows` from each of `tops`, one below the other."""

@@ -15,18 +15,19 @@ from inspector.detectors.comparison.alignment import MOST_ROUNDS, align
 from inspector.detectors.comparison.baseline import Baseline, Grain
 from inspector.detectors.comparison.crops import crop
 from inspector.detectors.comparison.design import Design, Pose
-from inspector.detectors.comparison.fit import GAIN
+from inspector.detectors.comparison.fit import GAIN, SHIFT_X
 from inspector.detectors.comparison.locking import Located, Locator
 from inspector.detectors.comparison.printing import MARGIN_PX, inside
 from inspector.detectors.comparison.scales import Limits
 from inspector.detectors.comparison.searching import Overview
 from inspector.detectors.comparison.stretches import faulty_stretch
 from inspector.detectors.comparison.trial import Trial
-from inspector.detectors.comparison.whole_patch import out_of_focus
+from inspector.detectors.comparison.whole_patch import out_of_focus, register_px
 from inspector.detectors.comparison.zones import FAR_PX
 
 WRONG_DESIGN_SCORE = 100.0
 LEAST_TELLING_SHARE = 0.9
+MOST_REGISTER_ERROR_PX = 0.5
 LEAST_GRAIN, MOST_GRAIN = 0.5, 2  # against the good prints'. Blur wipes out grain, even where the design is flat
 
 
@@ -88,7 +89,8 @@ class Comparison:
         if grain > MOST_GRAIN and not findings:  # thresholds rise with the noise, beyond what `teach` promised
             return Compared(Assessment(0, [], lock, [Unseen(box_px=trial.whole, cause="noisy")]))
         score = max(finding.score for finding in findings) if findings else min(trial.survey.score, 1)
-        return Compared(Assessment(score, findings, lock, unseen, self._readings(trial)), suspects)
+        phase = self.design.phase(trial.pose) if certainty == "sure" else None
+        return Compared(Assessment(score, findings, lock, unseen, self._readings(trial), phase), suspects)
 
     def picture(self, lock: Lock, rows: int, columns: int) -> Planes:
         """The design as the cameras should see it."""
@@ -138,9 +140,11 @@ class Comparison:
         fit = trial.alignment.fit
         means = np.array([trial.alignment.coverages, fit.tones[1] / 255, fit.seen_levels / 255]).T.clip(0, 1).round(4)
         gains = ((fit.terms[:, GAIN] + SURE_ERRORS * fit.errors[:, GAIN]) / 100).round(3).tolist()
+        shown = (fit.errors[:, SHIFT_X:].max(axis=1) < MOST_REGISTER_ERROR_PX).tolist()
+        registers = register_px(trial.pose).round(2).tolist()
         return [
-            InkReading(design=design, expected=expected, seen=seen, most_gain=gain)
-            for (design, expected, seen), gain in zip(means.tolist(), gains, strict=True)
+            InkReading(design=design, expected=expected, seen=seen, most_gain=gain, register_px=at if sure else None)
+            for (design, expected, seen), gain, at, sure in zip(means.tolist(), gains, registers, shown, strict=True)
         ]
 
     def _on_the_design(self, finding: Finding, trial: Trial) -> Finding:

@@ -6,7 +6,7 @@ from acquisition.patch import INKS, Box, Finding, Kind
 from inspector.detectors.comparison.agreement import SURE_ERRORS
 from inspector.detectors.comparison.alignment import Alignment
 from inspector.detectors.comparison.arrays import Doubles
-from inspector.detectors.comparison.design import Design
+from inspector.detectors.comparison.design import Design, Pose
 from inspector.detectors.comparison.fit import GAIN, OFFSET, SHARPNESS, SHIFT_X, TILT_X, TILT_Y, TONE_END_LEVELS, Fit
 
 # Against the taught baseline. Flashes move the level of a plane but not its contrast; the ink moves both.
@@ -56,10 +56,14 @@ def _lack_scores(fit: Fit) -> Doubles:
     return np.asarray(np.minimum(pattern, LACKING_SHARE * fit.tones[1] / fit.seen_levels.clip(min=1)))
 
 
+def register_px(pose: Pose) -> Doubles:
+    """Where each ink is printed, in x and y, against the median of the inks."""
+    shifts = pose.ink_shifts_px
+    return np.asarray(np.sort(shifts, axis=0)[[(len(shifts) - 1) // 2, len(shifts) // 2]].sum(axis=0) / 2 - shifts)
+
+
 def _register_scores(alignment: Alignment, um_per_px: float) -> Doubles:
-    shifts = alignment.pose.ink_shifts_px
-    middle = np.sort(shifts, axis=0)[[(len(shifts) - 1) // 2, len(shifts) // 2]].sum(axis=0) / 2
-    off_px = np.hypot(*(shifts - middle).T)
+    off_px = np.hypot(*register_px(alignment.pose).T)
     return np.asarray(
         off_px / (1000 * REGISTER_TOLERANCE_MM / um_per_px + alignment.fit.errors[:, SHIFT_X:].max(axis=1))
     )

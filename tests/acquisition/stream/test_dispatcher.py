@@ -114,6 +114,21 @@ def test_a_patch_that_kills_workers_is_given_up_and_its_neighbours_are_not():
     assert dict(camera.results) == {0: None, 1: "worker_lost", 2: None, 3: None}
 
 
+def test_an_overload_costs_no_patch_after_it_has_ended():
+    camera = Camera(queue_patches=1000)
+    camera.join(b"a", 2)
+    for step in range(300):
+        if step == 80:
+            lost = [cause for _, cause in camera.results if cause]
+        if step < 80 or step % 2:
+            camera.capture(3 if step < 80 else 1)
+        camera.wait(0.1)
+        if camera.held[b"a"]:
+            camera.answer(b"a")
+    assert set(lost) == {"queue_full"}
+    assert len([cause for _, cause in camera.results if cause]) <= len(lost) + 1
+
+
 def test_under_overload_the_worker_still_finishes_most_patches_in_time():
     camera = Camera(deadline_seconds=5)
     camera.join(b"a", 1)

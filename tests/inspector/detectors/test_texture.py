@@ -8,6 +8,7 @@ from acquisition.patch import PATCH_PX, Box
 from inspector.demo.scoring import locates
 from inspector.inspection import Inspector
 from inspector.recipe.loading import Recipe
+from tests.print_kit import first_patch, judged, printed
 
 DEFECTS = {  # box: ink, level
     Box(0, 0, 6, 6): (0, 255),
@@ -58,3 +59,10 @@ def test_a_level_that_is_taken_out_before_vgg_is_still_judged(demo, patches):
     dark[3] += 22
     (assessment,) = Recipe(demo.recipe).detector().inspect([dark])
     assert ("drift", "K") in [(finding.kind, finding.ink) for finding in assessment.findings]
+
+
+@pytest.mark.parametrize("blur_px", [1.5, 3])
+def test_a_lens_out_of_focus_is_uninspected(demo, blur_px):
+    (file,), _ = printed(demo.folder, faults=[{"kind": "defocus", "strength": blur_px}])
+    result = judged(demo.recipe, first_patch(file))
+    assert (result.verdict, [part.cause for part in result.unseen]) == ("uninspected", ["out_of_focus"])

@@ -3,6 +3,7 @@
 import pytest
 
 from acquisition.images import read_image
+from acquisition.patch import Phase
 from acquisition.stream.messages import Result, Trigger
 from inspector.line.lighting import under_a_weak_flash
 from inspector.recipe.loading import Recipe
@@ -137,3 +138,12 @@ def test_what_dead_cameras_never_sent_is_uninspected_by_the_controllers_speed(ma
     plant.wait(5)
     assert uninspected_mm(plant.roll(), "camera_silent") == pytest.approx(4 * 500, abs=120)
     assert plant.alarms["camera_silent left"].active
+
+
+def test_counts_lost_without_a_controllers_speed_show_as_a_jump_of_the_design(make_plant):
+    plant = make_plant()
+    for row in range(12):
+        plant.pass_row(phase=Phase(row_px=(500 * row + 200 * (row >= 7)) % 1800, repeat_px=1800))
+    assert [(gap["cause"], gap["y_mm"], gap["length_mm"]) for gap in plant.roll()["uninspected"]] == [
+        ("design_jump", 350, 50)
+    ]
