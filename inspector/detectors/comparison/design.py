@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Literal, NamedTuple
 
-import cv2
 import numpy as np
 
 from acquisition.patch import Lock, Phase, Planes
 from inspector.detectors.comparison.arrays import Doubles, Floats
+from inspector.detectors.comparison.warping import warp
 from inspector.detectors.comparison.zones import Zone, Zones
 
 # Beyond its edges a design "repeats", or it was "cut" for one print, or what lies there is "unknown".
@@ -68,6 +68,8 @@ class Design:
         """On the patch's pixel grid, with a margin around it: `rows` from each of `tops`, one below the other."""
         width, height = columns + 2 * margin_px, rows + 2 * margin_px
         (a, b, c), (d, e, f) = pose.matrix.tolist()
+        if min(a, e) <= 0:
+            raise ValueError("the pose mirrors the design")
         planes = np.empty((len(self.planes), len(tops), height, width), np.uint8)
         for ink, (shift_x, shift_y) in enumerate(pose.ink_shifts_px.tolist()):
             for band, first_row in enumerate(tops):
@@ -75,13 +77,7 @@ class Design:
                 x, y = a * x + b * y + c, d * x + e * y + f
                 left, right = math.floor(x + min(b * height, 0)), math.ceil(x + a * width + max(b * height, 0)) + 1
                 top, bottom = math.floor(y + min(d * width, 0)), math.ceil(y + e * height + max(d * width, 0)) + 1
-                cv2.warpAffine(
-                    self._window(ink, top, bottom, left, right),
-                    np.array([[a, b, x - left], [d, e, y - top]]),
-                    (width, height),
-                    planes[ink, band],
-                    cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-                )
+                warp(self._window(ink, top, bottom, left, right), (a, b, x - left, d, e, y - top), planes[ink, band])
         return planes.reshape(len(planes), -1, width)
 
     def beyond_px(self, pose: Pose, rows: int, columns: int) -> Floats:
@@ -95,8 +91,6 @@ class Design:
     def _window(self, ink: int, top: int, bottom: int, left: int, right: int) -> Planes:
         _, rows, columns = self.planes.shape
         down, across = _runs(top, bottom, rows, self._repeats[1]), _runs(left, right, columns, self._repeats[0])
-        if (first := self.planes[ink, down[0][0], across[0][0]]).shape == (bottom - top, right - left):
-            return first
         window = np.empty((bottom - top, right - left), np.uint8)
         for (source_rows, own_rows), (source_columns, own_columns) in product(down, across):
             window[own_rows, own_columns] = self.planes[ink, source_rows, source_columns]

@@ -28,7 +28,8 @@ def _predict(design: Planes, dot_gain: float, taps: Floats, tone: Floats) -> Flo
     width, linear, square = columns - 6, F((1 + 4 * dot_gain) / 255), F(-4 * dot_gain / 255**2)
     far, near, next_to, centre = taps[0], taps[1], taps[2], taps[3]
     predicted = np.empty((len(tone), rows - 6, width), F)
-    line, recent, cover = np.empty(columns, F), np.empty((inks, 8, width), F), np.empty((inks, width), F)
+    line, recent, cover = np.empty(columns, F), np.empty((inks, 8, width), F), np.zeros((4, width), F)
+    weights = np.zeros((4, POWERS), F)
     for y in range(rows):
         for ink in range(inks):
             for x in range(columns):
@@ -52,14 +53,20 @@ def _predict(design: Planes, dot_gain: float, taps: Floats, tone: Floats) -> Flo
                     + centre * recent[ink, (y - 3) & 7, x]
                 )
         for plane in range(len(tone)):
-            constant = tone[plane, POWERS * inks]
-            for x in range(width):
-                predicted[plane, y - 6, x] = constant
+            constant, out = tone[plane, POWERS * inks], predicted[plane, y - 6]
             for ink in range(inks):
-                first, second, third = tone[plane, ink], tone[plane, inks + ink], tone[plane, 2 * inks + ink]
-                for x in range(width):
-                    value = cover[ink, x]
-                    predicted[plane, y - 6, x] += value * (first + value * (second + value * third))
+                for power in range(POWERS):
+                    weights[ink, power] = tone[plane, power * inks + ink]
+            (c1, c2, c3), (m1, m2, m3), (y1, y2, y3), (k1, k2, k3) = weights
+            for x in range(width):
+                c, m, yellow, k = cover[0, x], cover[1, x], cover[2, x], cover[3, x]
+                out[x] = (
+                    constant
+                    + c * (c1 + c * (c2 + c * c3))
+                    + m * (m1 + m * (m2 + m * m3))
+                    + yellow * (y1 + yellow * (y2 + yellow * y3))
+                    + k * (k1 + k * (k2 + k * k3))
+                )
     return predicted
 
 
