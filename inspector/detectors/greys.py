@@ -13,7 +13,7 @@ from acquisition.patch import INKS, PATCH_PX, Box, Finding, Planes
 MOST_SHIFT_LEVELS = 20
 DRIFT_MARGIN_LEVELS = 8  # beyond the lightest and the darkest teaching patch
 LEAST_SPAN_LEVELS = 64
-LEAST_DETAIL_SHARE = 0.3  # of the smoothest teaching patch's
+LEAST_DETAIL_SHARE = 0.55  # of the smoothest teaching patch's
 
 
 def full_size(planes: Planes) -> Planes:
