@@ -54,6 +54,14 @@ def separate_rgb(rgb: NDArray[np.uint8]) -> Planes:
     return np.concatenate([cmy - black, black])
 
 
+def rendered(planes: Planes, mode: Mode) -> NDArray[np.uint8]:
+    """BGR, without a profile. An RGB file gets its own colours back, as its black was taken out by subtraction."""
+    inks = Image(planes, mode, None).cmyk().astype(np.float32)
+    colour, black = inks[2::-1], inks[3]
+    light = 255 - colour - black if mode == "RGB" else (255 - colour) * (1 - black / 255)
+    return np.ascontiguousarray(np.moveaxis(to_planes(light), 0, 2))
+
+
 def _files_below(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
     with naming_the_file(folder):
         entries = sorted(folder.iterdir())

@@ -9,10 +9,12 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from acquisition.captures import Capture, Captures, VoidCapture, open_captures
 from acquisition.lifecycle import RareWarnings, stop_on_signals
-from acquisition.metrics import SECONDS_BUCKETS, serve_metrics
+from acquisition.metrics import SECONDS_BUCKETS, Vitals, serve_metrics
+from acquisition.patch import Box
 from acquisition.settings import RigSettings
 from acquisition.stream.channel import Network
 from acquisition.stream.sender import PatchSender, Source
+from acquisition.stream.showcase import Shown
 
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 3.0
@@ -60,11 +62,12 @@ class _Metrics:
             self._sharpness.labels(self._camera).set(captures.maker.sharpness)
 
 
-def _acquire(captures: Captures, sender: PatchSender, metrics: _Metrics, stop: Event) -> None:
+def _acquire(captures: Captures, sender: PatchSender, metrics: _Metrics, vitals: Vitals, stop: Event) -> None:
     before = sender.orders
     try:
         while not stop.is_set():
             sender.check()
+            vitals.beat("" if sender.workers else "no_worker")
             if (orders := sender.orders) and before and orders.origins != before.origins:
                 captures.maker.starts_over = True
             before = orders
@@ -74,6 +77,8 @@ def _acquire(captures: Captures, sender: PatchSender, metrics: _Metrics, stop: E
                 sender.send_void(capture.places, capture.cause)
             elif capture:
                 sender.send(capture.patches(), capture.taken_at, capture.frame_y_px)
+                _, rows, columns = capture.planes.shape
+                sender.show(Shown(capture.planes, Box(capture.x_px, capture.y_px, columns, rows), capture.taken_at))
             metrics.count(capture, captures)
     finally:
         sender.tell(False, captures.maker.trigger)
@@ -98,4 +103,4 @@ def run_acquisition(rig: RigSettings, source: Source, on_ready: Callable[[], Non
         with open_captures(rig, source.camera, sender.orders.near_px) as captures:
             log.info("acquiring")
             on_ready()
-            _acquire(captures, sender, metrics, stop)
+            _acquire(captures, sender, metrics, registry, stop)

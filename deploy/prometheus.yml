@@ -2,6 +2,14 @@
 # Add a target for each further camera (7602, ...) and worker (7701, ...). See docs/metrics.md.
 global:
   scrape_interval: 5s
+  evaluation_interval: 5s
+
+rule_files: [alerts.yml]
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["localhost:9093"]
 
 scrape_configs:
   - job_name: inspector-line

@@ -15,12 +15,13 @@ from typing import Literal
 from acquisition.errors import InputError
 from acquisition.models import Model
 from inspector.config import LineConfig
+from inspector.logs import log_as
 from inspector.outputs.events import StatusEvent
 
 ORPHAN_SECONDS = 3.0
 PULSE_SECONDS = 0.5
 
-Role = Literal["line", "worker", "camera"]
+Role = Literal["line", "worker", "camera", "console"]
 
 
 class News(Model):
@@ -42,6 +43,7 @@ def main() -> None:
     role, name, news_fd, log_level = sys.argv[1:]
     logging.basicConfig(level=int(log_level), format=f"{role} {name}".strip() + ": %(message)s")
     config = LineConfig.model_validate_json(sys.stdin.buffer.readline())
+    log_as(config.log_format, f"{role} {name}".strip())
     threading.Thread(target=_end_with_the_supervisor, daemon=True).start()
 
     def tell(news: News) -> None:
@@ -65,6 +67,10 @@ def main() -> None:
             from inspector.worker.service import run_worker
 
             run_worker(config, int(name), on_ready)
+        elif role == "console":
+            from inspector.console.service import run_console
+
+            run_console(config, on_ready)
         else:
             from inspector.acquire import run_camera
 

@@ -5,6 +5,7 @@ from typing import Literal
 BackboneName = Literal["vgg19", "vgg16"]
 EngineName = Literal["auto", "int8", "fp32", "cuda"]
 Method = Literal["cascade", "texture"]
+Role = Literal["viewer", "operator", "engineer"]  # each may do all that those before it may
 
 DEFAULT_PATCHES = 64  # to teach the texture model from; half of them are held out for its thresholds
 DEFAULT_UM_PER_PX = 43.0

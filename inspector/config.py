@@ -3,7 +3,6 @@
 import random
 import socket
 from contextlib import ExitStack
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +16,18 @@ from acquisition.stream.access import Keys
 from acquisition.stream.settings import Address, CameraAddresses, StreamLimits
 from inspector.choices import EngineName
 from inspector.heads import Heads
-from inspector.plant import LOOPBACK, ControllerSettings, Host, JobNumber, Listener, Rule, StoreSettings
+from inspector.logs import LogFormat
+from inspector.plant import (
+    LOOPBACK,
+    ConsoleSettings,
+    ControllerSettings,
+    Host,
+    JobNumber,
+    Listener,
+    Rule,
+    StoreSettings,
+    is_loopback,
+)
 
 # Ports lie in blocks above the base port, so that adding a camera or a worker moves no other port.
 PORTS_A_BLOCK = 100
@@ -48,26 +58,21 @@ class NetworkSettings(Model):
     keys: FilePath | None = None
 
 
-def is_loopback(host: str) -> bool:
-    """Any other name could come to mean another address."""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 class LineConfig(StreamLimits):
     recipe: FilePath
     rig: RigSettings
     heads: Heads | None = None
     profile: FilePath | None = None  # the press's ICC profile
     jobs: dict[JobNumber, FilePath] = Field(default_factory=dict)
+    library: FilePath = Field(default=Path("job-library"), validate_default=True)
     watch_only: bool = False
+    log_format: LogFormat = "text"
     rules: list[Rule] = Field(default_factory=list, max_length=1000)
     controller: ControllerSettings | None = None
     # Validated, so that their default paths lie beside the config.
     store: StoreSettings = Field(default={}, validate_default=True)
     workers: WorkerSettings = Field(default={}, validate_default=True)
+    console: ConsoleSettings = Field(default={}, validate_default=True)
     network: NetworkSettings = NetworkSettings()
 
     @model_validator(mode="after")
@@ -101,11 +106,6 @@ class LineConfig(StreamLimits):
         return Keys(self.network.keys) if self.network.keys else None
 
     @property
-    def recipes(self) -> dict[int, Path]:
-        """By job number."""
-        return {FIRST_JOB: self.recipe, **self.jobs}
-
-    @property
     def camera_names(self) -> list[str]:
         return [camera.name for camera in self.rig.cameras]
 
@@ -132,6 +132,14 @@ class LineConfig(StreamLimits):
     @property
     def opcua_address(self) -> Address | None:
         return self._address(self.controller.opcua if self.controller else None, 5)
+
+    @property
+    def console_address(self) -> Address:
+        return Address(self.console.host, self.console.port or self.network.base_port + 6)
+
+    @property
+    def console_url(self) -> str:
+        return f"{'https' if self.console.certificate else 'http'}://{self.console_address}/"
 
     def _address(self, listener: Listener | None, above_base: int) -> Address | None:
         return Address(listener.host, listener.port or self.network.base_port + above_base) if listener else None
@@ -168,6 +176,7 @@ class LineConfig(StreamLimits):
             self.events_address,
             self.line_metrics_address,
             self.requests_address,
+            self.console_address,
             *filter(None, [self.modbus_address, self.opcua_address]),
             *(address for name in self.camera_names for address in self.camera_addresses(name)),
             *map(self.worker_metrics_address, range(self.workers.count)),

@@ -1,5 +1,6 @@
-"""The parts of a line's config that are about the plant: its controller, its rules and its records."""
+"""The parts of a line's config that are about the plant: its controller, its console, its rules and its records."""
 
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -14,6 +15,14 @@ Host = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]{0,252}$")]
 JobNumber = Annotated[int, Field(ge=1, le=65535)]
 Severity = Literal["minor", "major", "critical"]
 Action = Literal["record", "warn", "mark", "stop"]  # each includes those before it
+
+
+def is_loopback(host: str) -> bool:
+    """Any other name could come to mean another address."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class StoreSettings(Model):
@@ -31,6 +40,25 @@ class Listener(Model):
 
 class ModbusSettings(Listener):
     allowed: list[IPvAnyNetwork] = Field(default_factory=list)
+
+
+class ConsoleSettings(Listener):
+    enabled: bool = True
+    users: FilePath | None = None  # without it, there is no login
+    certificate: FilePath | None = None
+    key: FilePath | None = None
+    behind_proxy: bool = False  # that ends TLS
+    upload_mb: int = Field(default=4096, ge=1, le=100_000)
+
+    @model_validator(mode="after")
+    def _is_closed_to_strangers(self) -> Self:
+        if self.key and not self.certificate:
+            raise ValueError("a key needs its certificate")
+        if (self.behind_proxy or not is_loopback(self.host)) and self.users is None:
+            raise ValueError("beyond loopback it needs `users`; name a file, and fill it with `inspector user`")
+        if not (is_loopback(self.host) or self.certificate or self.behind_proxy):
+            raise ValueError(f"on {self.host} it needs `certificate` and `key`, or `behind_proxy = true`")
+        return self
 
 
 class ControllerSettings(Model):

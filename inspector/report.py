@@ -2,7 +2,6 @@
 
 import heapq
 import os
-from base64 import b64encode
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import ceil
@@ -12,19 +11,18 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from jinja2 import Environment, StrictUndefined
-from numpy.typing import NDArray
 
 from acquisition.errors import naming_the_file
-from acquisition.images import Image, Mode
-from acquisition.patch import INKS, PATCH_PX, Box, Planes, Unseen, to_planes
+from acquisition.images import Image, rendered
+from acquisition.patch import PATCH_PX, Box, Planes, Unseen
 from inspector.inspection import Result
 from inspector.line.merging import Defect
+from inspector.pictures import Pixels, compared_panels, data_uri
 
 PICTURED_AN_IMAGE = 20
 PICTURED_IN_ALL = 400
 CROP_BYTES = 60_000_000  # of all crops together
 OVERVIEW_BYTES = 20_000_000
-GAIN = 3
 
 _OVERVIEW_PX = 480
 _PANEL_PX = 336  # a crop is enlarged by whole steps up to this side
@@ -33,7 +31,6 @@ _MARK_BGR = (220, 70, 0)
 _UNINSPECTED_BGR = (74, 216, 255)
 
 Views = Callable[[Box], Planes]  # what the design should look like in a box of the image
-Pixels = NDArray[np.uint8]  # rows and columns, of grey or of BGR
 
 
 @dataclass(frozen=True)
@@ -101,20 +98,6 @@ class Report:
                 fresh.unlink(missing_ok=True)
 
 
-def _data_uri(pixels: Pixels, subtype: str) -> str:
-    options = [cv2.IMWRITE_JPEG_QUALITY, 85] if subtype == "jpeg" else []
-    _, encoded = cv2.imencode(f".{subtype}", pixels, options)
-    return f"data:image/{subtype};base64,{b64encode(encoded.tobytes()).decode()}"
-
-
-def _rendered(planes: Planes, mode: Mode) -> Pixels:
-    """Without a profile. An RGB file gets its own colours back, as its black was taken out by subtraction."""
-    inks = Image(planes, mode, None).cmyk().astype(np.float32)
-    colour, black = inks[2::-1], inks[3]
-    light = 255 - colour - black if mode == "RGB" else (255 - colour) * (1 - black / 255)
-    return np.ascontiguousarray(np.moveaxis(to_planes(light), 0, 2))
-
-
 def _hatch(pixels: Pixels, parts: list[Unseen], scale: float) -> None:
     stripes = np.indices(pixels.shape[:2]).sum(axis=0) % 8 < 4
     for box in (part.box_px for part in parts):
@@ -127,7 +110,7 @@ def _overview(image: Image, defects: list[Defect], unseen: list[Unseen]) -> str:
     scale = min(_OVERVIEW_PX / max(rows, columns), 1)
     size = max(round(columns * scale), 1), max(round(rows * scale), 1)
     small = np.stack([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in image.planes])
-    pixels = _rendered(small, image.mode)
+    pixels = rendered(small, image.mode)
     _hatch(pixels, unseen, scale)
     for number, box in enumerate((defect.box_px for defect in defects), 1):
         left, top = round(box.x * scale) - 4, round(box.y * scale) - 4
@@ -139,7 +122,7 @@ def _overview(image: Image, defects: list[Defect], unseen: list[Unseen]) -> str:
             cv2.rectangle(pixels, (x, y), (x + 9 * len(str(number)) + 3, y + 14), _MARK_BGR, cv2.FILLED)
             font = cv2.FONT_HERSHEY_SIMPLEX
             cv2.putText(pixels, str(number), (x + 2, y + 12), font, 0.42, (255, 255, 255), 1, cv2.LINE_AA)
-    return _data_uri(pixels, "jpeg")
+    return data_uri(pixels, "jpeg")
 
 
 def _crop_box(box: Box, rows: int, columns: int) -> Box:
@@ -155,17 +138,7 @@ def _crop_box(box: Box, rows: int, columns: int) -> Box:
 
 def _crops(defect: Defect, image: Image, views: Views | None) -> _Crops:
     box = _crop_box(defect.box_px, *image.planes.shape[1:])
-    printed = replace(image, planes=box.cut(image.planes))
-    panels = {"Print": _rendered(printed.planes, image.mode)}
-    if views:
-        design = views(box)
-        change = printed.with_inks(len(design)).planes.astype(np.int16) - design
-        if defect.ink and len(change) == len(INKS):
-            caption, shown = f"Difference in {defect.ink}", change[INKS.index(defect.ink)]
-        else:  # at each pixel, the ink that differs most
-            caption, shown = "Difference", np.take_along_axis(change, np.abs(change).argmax(axis=0)[None], 0)[0]
-        difference = to_planes(128 - GAIN * shown)
-        panels = {"Design": _rendered(design, image.mode), **panels, f"{caption}, amplified {GAIN} ×": difference}
+    panels = compared_panels(replace(image, planes=box.cut(image.planes)), views(box) if views else None, defect.ink)
     # A long defect is widened more than it is lengthened, or a dead nozzle would stay a hairline.
     zoom = max(_PANEL_PX // box.width, 1), max(_PANEL_PX // box.height, 1)
-    return _Crops(box, zoom, {caption: _data_uri(pixels, "png") for caption, pixels in panels.items()})
+    return _Crops(box, zoom, {caption: data_uri(pixels, "png") for caption, pixels in panels.items()})

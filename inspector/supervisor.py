@@ -5,8 +5,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
 from typing import Self
 
 from acquisition.errors import InputError
@@ -109,6 +110,10 @@ class _Child:
         self._crashes = (
             1 if self.was_ready and time.monotonic() - self._start_at > HEALTHY_SECONDS else self._crashes + 1
         )
+        if self.title == "console" and not self.was_ready:  # inspection never waits for it
+            log.warning("the console cannot start (%s); trying again in %g s", cause, HEALTHY_SECONDS)
+            self._start_at = time.monotonic() + HEALTHY_SECONDS
+            return
         if not self.was_ready and self._error:
             raise InputError(self._error)
         if not self.was_ready and self._crashes >= MAX_FAILED_STARTS:
@@ -138,6 +143,7 @@ class RunningLine:
         self._line = _Child(config, child_module, "line")
         self._workers = [_Child(config, child_module, "worker", str(index)) for index in range(config.workers.count)]
         self._cameras = [_Child(config, child_module, "camera", name) for name in config.camera_names]
+        self._consoles = [_Child(config, child_module, "console")] * config.console.enabled
 
     def __enter__(self) -> Self:
         self.supervise()
@@ -147,9 +153,9 @@ class RunningLine:
         try:
             _stop(self._cameras, self._config.drain_seconds + STOP_SECONDS)
             _stop(self._workers, STOP_SECONDS)
-            _stop([self._line], STOP_SECONDS)
+            _stop([self._line, *self._consoles], STOP_SECONDS)
         finally:  # a KeyboardInterrupt cuts the stop short
-            _stop([*self._cameras, *self._workers, self._line], 0)
+            _stop([*self._cameras, *self._workers, self._line, *self._consoles], 0)
 
     @property
     def account(self) -> StatusEvent | None:
@@ -159,17 +165,37 @@ class RunningLine:
     @property
     def pids(self) -> dict[str, int]:
         """Of the children that are ready, by titles such as `line`, `worker 0` and `camera left`."""
-        children = (self._line, *self._workers, *self._cameras)
+        children = (self._line, *self._workers, *self._cameras, *self._consoles)
         return {child.title: child.process.pid for child in children if child.process and child.ready}
 
     def supervise(self) -> None:
         """Starts what is due, without waiting. Raises the `InputError` of a child that has never been ready."""
         consumers = [self._line, *self._workers]
-        for child in consumers:
+        for child in [*consumers, *self._consoles]:
             child.supervise()
         if all(child.was_ready for child in consumers):
             for child in self._cameras:
                 child.supervise()
+
+
+@contextmanager
+def console_beside(config: LineConfig) -> Iterator[None]:
+    """In a process of its own, so that no page, query or upload can hold up the line service."""
+    consoles, ending = [_Child(config, "inspector.child", "console")] * config.console.enabled, Event()
+
+    def supervise() -> None:
+        while not ending.wait(0.25):
+            for console in consoles:
+                console.supervise()
+        _stop(consoles, STOP_SECONDS)
+
+    thread = Thread(target=supervise)
+    thread.start()
+    try:
+        yield
+    finally:
+        ending.set()
+        thread.join()
 
 
 def run_supervisor(config: LineConfig, child_module: str = "inspector.child") -> None:

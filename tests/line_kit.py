@@ -5,6 +5,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import cv2
 import numpy as np
+import pytest
 from prometheus_client import CollectorRegistry
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -100,7 +102,7 @@ def two_lanes(**settings):
         frame_height_px=560,
         cameras=cameras,
     )
-    return LineConfig(**{"recipe": Path("recipe"), "rig": rig, **settings})
+    return LineConfig(**{"recipe": Path("recipe"), "rig": rig, "console": {"enabled": False}, **settings})
 
 
 def place(camera, row):
@@ -116,6 +118,10 @@ def patch(camera, row, spot=None, order=0):
         x, y = spot.x - where.box_px.x, spot.y - where.box_px.y
         planes[3, max(y, 0) : y + spot.height, max(x, 0) : x + spot.width] = 255
     return Patch(where, planes)
+
+
+def needs(*programs):
+    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {' and '.join(programs)}")
 
 
 def wait_for(condition, step=lambda: time.sleep(0.02)):

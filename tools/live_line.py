@@ -63,6 +63,7 @@ def line_config(folder: Path, store: Path, **settings: Any) -> LineConfig:
     rig = flat_fielded_rig(folder / "looped.toml", triggered=True)
     rig = rig.model_copy(update=settings.pop("rig", {}))
     own = {"recipe": folder / "recipe", "rig": rig, "store": {"path": store}, "controller": controller}
+    own |= {"console": {"enabled": False}, "library": folder / "job-library"}
     return LineConfig.model_validate(own | settings)
 
 
@@ -91,7 +92,7 @@ def running(config: LineConfig, press: Press, child_module: str = "inspector.chi
         Plc(config.modbus_address, Drive(press.settings)) as plc,
     ):
         live, give_up_at = LiveLine(line, plc, events), time.monotonic() + START_SECONDS
-        while len(line.pids) < 1 + config.workers.count + len(config.camera_names):
+        while len(line.pids) < 1 + config.console.enabled + config.workers.count + len(config.camera_names):
             assert time.monotonic() < give_up_at, "the line did not start"
             live.step()
         # Taking part keeps the web moving while every camera is down.

@@ -14,6 +14,8 @@ MAX_HEADER_BYTES = 4 * 2**20
 MAX_FINDINGS = 256
 MAX_UNSEEN = 64
 MAX_CROPS, MAX_CROP_BYTES = 8, 2**18
+MAX_EVIDENCE_BYTES = 2**11
+MAX_LOAN_CAPTURES = 32
 MAX_PIECE_BYTES = 2**20
 MAX_LEGS = 64
 MAX_CREDIT = 128
@@ -59,11 +61,20 @@ class _WithBytes(Model):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
+class Evidence(_WithBytes):
+    """What it takes to teach from a finding, once a person has called it real or false."""
+
+    peak: float
+    design_mm: tuple[float, float]
+    crop: bytes = Field(max_length=MAX_EVIDENCE_BYTES)  # for the second stage; empty if that never sees such a finding
+
+
 class Crop(_WithBytes):
     """The surroundings of a finding. The picture has the inks side by side, the print above the design."""
 
     box_px: Box  # in the patch
     png: bytes = Field(max_length=MAX_CROP_BYTES)
+    evidence: Evidence | None = None
 
 
 Crops = Annotated[list[Crop], Field(max_length=MAX_CROPS)]
@@ -217,7 +228,40 @@ class Piece(_WithBytes):
     content: bytes | None = Field(max_length=MAX_PIECE_BYTES)  # empty at the file's end; None if there is no such file
 
 
-Message = Credit | Offer | Verdict | Report | Receipt | Presence | Wanted | Fetch | Piece
+class Glance(Model):
+    """Console to camera, for a small picture of its latest capture."""
+
+    type: Literal["glance"] = "glance"
+    shrink: int = Field(ge=1, le=1024)
+
+
+class Picture(_WithBytes):
+    type: Literal["picture"] = "picture"
+    box_px: Box
+    taken_at: UnixSeconds
+    jpeg: bytes = Field(max_length=2 * MAX_PIECE_BYTES)
+
+
+class Borrow(Model):
+    """Console to camera, for a piece of one of the `count` captures that follow the first request with this ticket."""
+
+    type: Literal["borrow"] = "borrow"
+    ticket: Count
+    count: int = Field(ge=1, le=MAX_LOAN_CAPTURES)
+    index: Count
+    offset: Count
+
+
+class Loan(_WithBytes):
+    type: Literal["loan"] = "loan"
+    asked: Borrow
+    box_px: Box
+    content: bytes = Field(max_length=MAX_PIECE_BYTES)  # of the planes; empty at their end
+
+
+Message = (
+    Credit | Offer | Verdict | Report | Receipt | Presence | Wanted | Fetch | Piece | Glance | Picture | Borrow | Loan
+)
 
 
 class _Envelope(Model):

@@ -15,7 +15,7 @@ _MAX_UNCONFIRMED_ENTRIES = 16 * MAX_ENTRIES
 def _weight(entry: Entry) -> int:
     if isinstance(entry, Captured):
         return 1 + len(entry.cores_px)
-    weight = 1 + len(entry.findings) + sum(len(crop.png) for crop in entry.crops) // _BYTES_A_WEIGHT
+    weight = 1 + len(entry.findings) + sum(2 + len(crop.png) // _BYTES_A_WEIGHT for crop in entry.crops)
     return weight + (len(entry.unseen) + len(entry.inks) // 4 if isinstance(entry, Result) else 0)
 
 

@@ -13,9 +13,10 @@ from acquisition.patch import Patch, Place
 from acquisition.stream.access import Keys
 from acquisition.stream.channel import Network
 from acquisition.stream.dispatcher import Dispatcher
-from acquisition.stream.messages import Credit, Receipt, Trigger, Verdict
+from acquisition.stream.messages import Borrow, Credit, Glance, Receipt, Trigger, Verdict
 from acquisition.stream.outbox import Outbox
 from acquisition.stream.settings import CameraAddresses, StreamLimits
+from acquisition.stream.showcase import Showcase, Shown
 from acquisition.stream.socket_thread import SocketThread
 
 FLUSH_SECONDS = 3.0  # how long a stopping camera waits for the line service's last receipt
@@ -42,9 +43,14 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
         start = time.time_ns() // 1000
         self._outbox = Outbox(source.camera, start, self._line.send)
         self._dispatcher = Dispatcher(start, source.limits, self._workers.send, self._outbox.add)
+        self._showcase = Showcase()
         self._drain_until: float | None = None
         self._flush_until: float | None = None
         registry.register(self)
+
+    @property
+    def workers(self) -> int:
+        return self._dispatcher.workers
 
     def tell(self, acquiring: bool, trigger: Trigger | None) -> None:
         """It goes with the next report."""
@@ -53,6 +59,9 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
     def send(self, patches: Sequence[Patch], taken_at: float, frame_y_px: float | None = None) -> None:
         """One capture's patches, whose planes must never change."""
         self._hand_over(lambda now: self._dispatcher.admit(patches, taken_at, frame_y_px, now))
+
+    def show(self, capture: Shown) -> None:
+        self._hand_over(lambda _: self._showcase.show(capture))
 
     def send_void(self, places: Sequence[Place], cause: str) -> None:
         taken_at = time.time()
@@ -77,6 +86,7 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
         self._workers.mend()
         self._line.mend()
         self._outbox.heartbeat()
+        self._showcase.tidy()
 
     def _step(self, items: list[Callable[[float], None]], now: float) -> None:
         for _, message, _ in self._line.receive():
@@ -92,6 +102,9 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
                 self._dispatcher.on_credit(peer, message, now)
             elif isinstance(message, Verdict):
                 self._dispatcher.on_verdict(peer, message, now)
+            elif isinstance(message, Glance | Borrow):
+                if answer := self._showcase.answer(message):
+                    self._workers.send(answer, peer=peer)
             else:
                 self._workers.refuse(message)
         self._dispatcher.step(now)

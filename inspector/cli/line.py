@@ -12,6 +12,7 @@ from inspector.cli.options import Backbone, Config, Engine, MethodOption, Weight
 
 if TYPE_CHECKING:
     from acquisition.settings import RigSettings
+    from inspector.config import LineConfig
 
 Producer = Annotated[Path | None, Option(metavar="FILE", help="Another producer or virtual press than the config's.")]
 
@@ -19,6 +20,14 @@ Producer = Annotated[Path | None, Option(metavar="FILE", help="Another producer 
 def _rig(config: Path, producer: Path | None) -> "RigSettings":
     rig = load(config).rig
     return rig.model_copy(update={"producer": producer.absolute()}) if producer else rig
+
+
+def _for_process(config: Path, process: str) -> "LineConfig":
+    from inspector.logs import log_as
+
+    line = load(config)
+    log_as(line.log_format, process)
+    return line
 
 
 def demo(
@@ -58,28 +67,30 @@ def run(config: Config) -> None:
     """Run the whole line on this host, until Ctrl-C."""
     from inspector.supervisor import run_supervisor
 
-    run_supervisor(load(config))
+    run_supervisor(_for_process(config, "supervisor"))
 
 
 def acquire(config: Config, camera: Annotated[str, Option(metavar="NAME", help="Its name in the config.")]) -> None:
     """Run one camera's acquisition."""
     from inspector.acquire import run_camera
 
-    run_camera(load(config), camera)
+    run_camera(_for_process(config, f"camera {camera}"), camera)
 
 
 def worker(config: Config, index: Annotated[int, Option(help="Each worker on a host needs its own.")] = 0) -> None:
     """Run one inspection worker."""
     from inspector.worker.service import run_worker
 
-    run_worker(load(config), index)
+    run_worker(_for_process(config, f"worker {index}"), index)
 
 
 def serve(config: Config) -> None:
-    """Run the line service, which prints and publishes defects."""
+    """Run the line service, which stores and publishes defects, and its console."""
     from inspector.line.service import run_line
+    from inspector.supervisor import console_beside
 
-    run_line(load(config))
+    with console_beside(line := _for_process(config, "line")):
+        run_line(line)
 
 
 def flat_field(config: Config, producer: Producer = None) -> None:

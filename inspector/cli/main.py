@@ -31,6 +31,7 @@ for command in (
     records.rolls,
     records.backup,
     records.keys,
+    records.user,
 ):
     app.command()(command)
 

@@ -1,13 +1,15 @@
-"""Commands for a line's keys, its running service and its store."""
+"""Commands for a line's keys and users, its running service and its store."""
 
 import json
+import sys
 import time
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, prompt
 
 from acquisition.errors import InputError
+from inspector.choices import Role
 from inspector.cli.options import Config, check_output_file, load
 
 
@@ -23,6 +25,25 @@ def keys(
 
     for path in make_keys(folder, client or [], host or []):
         print(path)
+
+
+def user(
+    config: Config,
+    name: Annotated[str, Argument(metavar="NAME")],
+    role: Annotated[Role, Option(help="A viewer changes nothing; an engineer may also teach.")] = "operator",
+    remove: Annotated[bool, Option("--remove")] = False,
+) -> None:
+    """Add a user of the console, or set their role and password anew. It asks for the password."""
+    from inspector.console.users import remove_user, set_user
+
+    if (path := load(config).console.users) is None:
+        raise InputError(f'{config}: name the file first, as in [console] users = "users.toml"')
+    if remove:
+        remove_user(path, name)
+    elif sys.stdin.isatty():
+        set_user(path, name, role, prompt("Password", hide_input=True, confirmation_prompt=True))
+    else:
+        set_user(path, name, role, sys.stdin.readline().rstrip("\r\n"))
 
 
 def control(

@@ -42,6 +42,7 @@ def run_demo(config_file: Path, seconds: float, started_at: float) -> Summary:
     """Until `seconds` after the first capture, or Ctrl-C."""
     config = load_config(config_file)
     log.info("Starting the line. Metrics: http://%s/metrics", config.line_metrics_address)
+    log.info("The console: %s", config.console_url)
     defects: list[Event] = []
     end_at = float("inf")
     with EventSubscriber(config.events_address) as events:

@@ -6,6 +6,14 @@ from typing import NamedTuple, Protocol
 from acquisition.patch import Finding, InkReading, Lock, Phase, Planes, Unseen
 
 
+class Suspect(NamedTuple):
+    """A finding that is faint enough for a second stage to judge."""
+
+    finding: Finding
+    peak: float
+    crop: Planes
+
+
 class Assessment(NamedTuple):
     score: float  # of the most suspect spot, where 1 is the threshold; NaN when the patch could not be judged
     findings: list[Finding]
@@ -13,6 +21,7 @@ class Assessment(NamedTuple):
     unseen: Sequence[Unseen] = ()
     inks: Sequence[InkReading] = ()
     phase: Phase | None = None  # only with a sure lock
+    faint: Sequence[Suspect] = ()  # some of the findings again, for teaching
 
 
 class Detector(Protocol):

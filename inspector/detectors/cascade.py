@@ -13,8 +13,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from acquisition.patch import PATCH_PX, Box, Lock, Planes
-from inspector.detectors.base import Assessment, Detector
-from inspector.detectors.comparison.detector import Compared, Comparison, Suspect
+from inspector.detectors.base import Assessment, Detector, Suspect
+from inspector.detectors.comparison.detector import Compared, Comparison
 
 BORDERLINE = (0.9, 1.5)  # in scores. Above it a finding is sure, and no later stage sees it
 CROPS_AT_ONCE = 8
@@ -52,6 +52,7 @@ class CascadeDetector:
 
     def __post_init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()  # of the borderline findings so far
+        self.second_stage_seconds = 0.0  # in the latest batch that had any
 
     @property
     def batch_size(self) -> int:
@@ -92,9 +93,10 @@ class CascadeDetector:
         if self.later.second is None:
             return []
         stage, verdicts = self.later.second(), list[bool]()
-        ends_at = time.monotonic() + self.later.second_seconds
-        while len(verdicts) < len(suspects) and time.monotonic() < ends_at:
+        began_at = time.monotonic()
+        while len(verdicts) < len(suspects) and time.monotonic() < began_at + self.later.second_seconds:
             verdicts += stage.stands(suspects[len(verdicts) : len(verdicts) + CROPS_AT_ONCE])
+        self.second_stage_seconds = time.monotonic() - began_at
         return verdicts
 
     def _with_texture_zones(self, patches: Sequence[Planes], assessments: list[Assessment]) -> list[Assessment]:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from acquisition.patch import Planes
 from inspector.classifiers.ocnn import Network, is_reference
-from inspector.detectors.comparison.detector import Suspect
+from inspector.detectors.base import Suspect
 from inspector.features.engine import Engine
 
 

@@ -26,14 +26,21 @@ class Defects:
 
     def add(self, sightings: Sequence[Result | LateFindings], cleared_px: int, batch: Batch) -> list[DefectEvent]:
         changes = self.merger.add((each.place.box_px, finding) for each in sightings for finding in each.findings)
-        crops = [(crop.box_px.moved(*each.place.box_px[:2]), crop.png) for each in sightings for crop in each.crops]
+        crops = [
+            CropRow(
+                0, crop.box_px.moved(*each.place.box_px[:2]), crop.png, getattr(each, "recipe", None), crop.evidence
+            )
+            for each in sightings
+            for crop in each.crops
+        ]
         events = []
         for defect, opened, absorbed_ids in changes:
             self.count += opened - len(absorbed_ids)
             events.append(self._event(defect, opened, absorbed_ids))
             batch.roll_defects += [(roll.id, defect.id) for _, roll in self._plan.rolls.over(defect.box_px)]
-            if opened and (showing := [crop for crop in crops if crop[0].near(defect.box_px)]):
-                batch.crops.append(CropRow(defect.id, *min(showing, key=lambda crop: _apart(crop[0], defect.box_px))))
+            if opened and (showing := [crop for crop in crops if crop.box_px.near(defect.box_px)]):
+                nearest = min(showing, key=lambda crop: _apart(crop.box_px, defect.box_px))
+                batch.crops.append(nearest._replace(defect=defect.id))
         if changes:
             self.merger.forget(cleared_px - MERGE_BEHIND_PX, _MAX_MERGE_CELLS)
         batch.events += events

@@ -1,4 +1,4 @@
-"""The trend of each ink's density, in strips across the web."""
+"""The trend of each ink's density and register, in strips across the web."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ class _Sums:
     box_px: Box
     patches: int
     shares: NDArray[np.float64]  # each ink's coverage in the design, and its change
+    registers_px: NDArray[np.float64]  # of each ink: x, y, and the patches that showed them
 
 
 class DensityTrend:
@@ -32,9 +33,10 @@ class DensityTrend:
         left, right = self._lanes_px[camera]
         if len(readings) == len(INKS) and left <= core_px.x < right:
             key = (core_px.x + core_px.width // 2) // (PATCH_PX // 4), camera
-            sums = self._sums.setdefault(key, _Sums(core_px, 0, np.zeros((len(INKS), 2))))
+            sums = self._sums.setdefault(key, _Sums(core_px, 0, np.zeros((len(INKS), 2)), np.zeros((len(INKS), 3))))
             sums.box_px, sums.patches = sums.box_px.union(core_px), sums.patches + 1
             sums.shares += [(each.design, each.seen - each.expected) for each in readings]
+            sums.registers_px += [(*each.register_px, 1) if each.register_px else (0, 0, 0) for each in readings]
 
     def take(self) -> list[Strip]:
         """From left to right, over what was added since the last call."""
@@ -49,6 +51,11 @@ class DensityTrend:
                 box_mm=to_mm(sums.box_px, self._mm_per_px),
                 change=dict(zip(INKS, change.round(4).tolist(), strict=True)),
                 delta_e=delta_e,
+                register_mm={
+                    ink: (round(x / patches * self._mm_per_px, 4), round(y / patches * self._mm_per_px, 4))
+                    for ink, (x, y, patches) in zip(INKS, sums.registers_px.tolist(), strict=True)
+                    if patches
+                },
             )
             for ((_, camera), sums), change, delta_e in zip(ordered, changes, delta_es, strict=True)
         ]

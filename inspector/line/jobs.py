@@ -1,5 +1,6 @@
 """The jobs' recipes, and which workers have them."""
 
+import json
 from pathlib import Path
 
 from acquisition.errors import InputError
@@ -7,25 +8,33 @@ from acquisition.stream.messages import MAX_PIECE_BYTES, Fetch, Piece, Presence
 from inspector.config import LineConfig
 from inspector.line.plan import Job
 from inspector.outputs.commands import CommandRefusedError
+from inspector.recipe.library import Library
 from inspector.recipe.store import MANIFEST, manifest_hash, read_manifest
+from inspector.store.batch import RecipeRow
 
 WORKER_SILENCE_SECONDS = 1.5
 
 
 class Jobs:
     def __init__(self, config: LineConfig) -> None:
+        self.newly_read: list[RecipeRow] = []  # for the caller to store
         self._config = config
         self._files: dict[str, tuple[Path, set[str], bytes]] = {}  # by hash: the folder, its files and its manifest
         self._workers: dict[bytes, tuple[Presence, float]] = {}
 
     def read(self, number: int) -> Job:
         """As its folder is now."""
-        if (folder := self._config.recipes.get(number)) is None:
-            raise InputError(f"the config has no job {number}")
+        folder = Library(self._config).recipe_folder(number)
         manifest, um_per_px = read_manifest(folder), self._config.rig.um_per_px
         if mismatch := manifest.optics.mismatch("CMYK", (um_per_px, um_per_px)):
             raise InputError(f"{folder}: each capture {mismatch}")
         self._files[manifest_hash(manifest)] = folder, set(manifest.files), manifest.model_dump_json().encode()
+        limits = manifest.comparison
+        false_alarms, min_size_mm = (limits.false_alarms, limits.min_size_mm) if limits else (None, None)
+        visibility = json.dumps(limits.visibility if limits else {})
+        self.newly_read.append(
+            RecipeRow(manifest_hash(manifest), manifest.summary(), false_alarms, min_size_mm, visibility)
+        )
         return Job(number, manifest_hash(manifest))
 
     def piece(self, asked: Fetch) -> Piece:

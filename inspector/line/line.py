@@ -21,6 +21,7 @@ from inspector.line.plan import BEFORE_ALL, Job, Plan, Timeline
 from inspector.line.rolls import RollBook
 from inspector.line.stalls import Stalls
 from inspector.outputs.events import DensityEvent, Fault, StatusEvent, UninspectedEvent, to_mm
+from inspector.recipe.library import Library
 from inspector.store.batch import AuditRow, Batch
 from inspector.store.writer import Store
 
@@ -37,7 +38,7 @@ class Line:
     def __init__(self, config: LineConfig, store: Store) -> None:
         self.config, self.jobs, self.batch, self.now = config, Jobs(config), Batch(), 0.0
         self.mm_per_px, self.pitch_px = config.rig.um_per_px / 1000, config.rig.capture_pitch_px
-        self._store, self._saved = store, store.state().get("line")
+        self.store, self._saved = store, store.state().get("line")
         first = self.jobs.read(FIRST_JOB)
         self.memory = memory = (
             read_memory(self._saved, config.store.path)
@@ -116,6 +117,7 @@ class Line:
         memory.last_defect = self.defects.merger.last_id
         if (saved := memory.saved()) != self._saved:
             self.batch.state["line"] = self._saved = saved
+        self.batch.recipes, self.jobs.newly_read = self.jobs.newly_read, []
         batch, self.batch = self.batch, Batch()
         return batch
 
@@ -155,17 +157,17 @@ class Line:
             memory.um_per_px = self.config.rig.um_per_px
         if (cleared_px := self.ledger.cleared_px) is not None:
             from_px = cleared_px - round(1000 / self.mm_per_px)
-            self.marks.recall(d.box_px for d in self._store.defects_reaching(self.plan.rolls.at(from_px).id, from_px))
+            self.marks.recall(d.box_px for d in self.store.defects_reaching(self.plan.rolls.at(from_px).id, from_px))
             from_px = cleared_px - RESTORED_BEHIND_PX
-            for defect in self._store.defects_reaching(self.plan.rolls.at(from_px).id, from_px):
+            for defect in self.store.defects_reaching(self.plan.rolls.at(from_px).id, from_px):
                 self.defects.merger.restore(defect, from_px)
-                if action := self._store.latest_action(defect.id):
+                if action := self.store.latest_action(defect.id):
                     self.marks.restore(defect.id, defect.box_px, action)
 
     def _as_it_is_now(self, job: Job) -> Job:
-        if job.number in self.config.recipes:
+        if job.number in Library(self.config).numbers:
             return self.jobs.read(job.number)
-        log.warning("job %d is no longer in the config; job %d takes its place", job.number, FIRST_JOB)
+        log.warning("job %d is gone; job %d takes its place", job.number, FIRST_JOB)
         return self.jobs.read(FIRST_JOB)
 
     def _on_captured(self, top_px: int, continuity: Continuity) -> None:
@@ -260,7 +262,7 @@ class Line:
         return self._health.faults([*more, *(fault for fault, holds in checks.items() if holds)], self.now)
 
     def _conditions(self) -> list[Condition]:
-        cleared_px, space = self.ledger.cleared_px, self._store.space
+        cleared_px, space = self.ledger.cleared_px, self.store.space
         conditions = self._health.conditions(self.faults(), self._silent_cameras(), cleared_px, self.now)
         conditions += self.memory.print_faults.conditions(self.to_mm(cleared_px))
         if self.plan.setups.at(self.here_px):

@@ -1,14 +1,15 @@
 """The line service's Prometheus metrics."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Metric
+from prometheus_client import Counter, Gauge, Histogram, Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from acquisition.metrics import SECONDS_BUCKETS
-from acquisition.patch import INKS
+from acquisition.metrics import SECONDS_BUCKETS, Vitals
+from acquisition.patch import INKS, Kind
 from inspector.line.line import Line
 from inspector.outputs.events import (
     DefectEvent,
@@ -20,14 +21,16 @@ from inspector.outputs.events import (
     StateEvent,
     StatusEvent,
 )
-from inspector.store.space import Space
+from inspector.plant import Action
+from inspector.store.writer import Store
 
 
 class LineMetrics(Collector):
     """An output. A scrape sees the account as it was at the latest status, so its numbers add up."""
 
-    def __init__(self, line: Line, space: Space, registry: CollectorRegistry) -> None:
-        self._account, self._line, self._space = line.account, line, space
+    def __init__(self, line: Line, store: Store, registry: Vitals) -> None:
+        self._account, self._line, self._space = line.account, line, store.space
+        self._store, self._vitals = store, registry
         self._state: StateEvent | None = None
         self._results = Counter("inspector_line_results", "For the controller.", ["action", "late"], registry=registry)
         self._snapshot: list[Metric] = []
@@ -50,6 +53,25 @@ class LineMetrics(Collector):
             ["camera"],
             registry=registry,
         )
+        self._register = Gauge(
+            "inspector_line_register_meters",
+            "How far an ink lies from the others, in the camera's strip that is furthest off.",
+            ["camera", "ink", "axis"],
+            registry=registry,
+        )
+        self._commits = Histogram(
+            "inspector_store_commit_seconds", "To write one batch.", buckets=SECONDS_BUCKETS, registry=registry
+        )
+        self._faults = Counter(
+            "inspector_line_faults", "Faults begun, since one may end between scrapes.", ["reason"], registry=registry
+        )
+        # From 0, or `increase` would miss the first of each.
+        for labels in product([*INKS, "none"], get_args(Kind)):
+            self._defects.labels(*labels)
+        for labels in product(get_args(Action)[1:], ("true", "false")):
+            self._results.labels(*labels)
+        for fault in get_args(Fault):
+            self._faults.labels(fault)
         registry.register(self)
 
     def collect(self) -> list[Metric]:
@@ -61,13 +83,19 @@ class LineMetrics(Collector):
         elif isinstance(event, ResultEvent):
             self._results.labels(event.action, str(event.late).lower()).inc()
         elif isinstance(event, StateEvent):
+            for fault in set(event.faults) - set(self._state.faults if self._state else ()):
+                self._faults.labels(fault).inc()
             self._state = event
+            idle = ["setup"] * event.setup + ["watch_only"] * event.watch_only
+            self._vitals.beat(" ".join([*event.faults, *idle]))
         elif isinstance(event, DensityEvent):
             self._show_density(event)
         elif isinstance(event, StatusEvent):
             self._snapshot = [*self._families(event), *self._of_the_plant()]
             while self._account.recent_latencies_seconds:
                 self._latency.observe(max(self._account.recent_latencies_seconds.pop(), 0))
+            while self._store.recent_commits_seconds:
+                self._commits.observe(self._store.recent_commits_seconds.pop())
 
     def close(self) -> None:
         pass
@@ -77,6 +105,9 @@ class LineMetrics(Collector):
             own = [strip for strip in event.strips if strip.camera == camera]
             for ink in INKS:
                 self._ink_change.labels(camera, ink).set(max((strip.change[ink] for strip in own), key=abs))
+                registers = [strip.register_mm[ink] for strip in own if ink in strip.register_mm]
+                for axis, offsets in zip("xy", zip(*registers, strict=True), strict=False):
+                    self._register.labels(camera, ink, axis).set(max(offsets, key=abs) / 1000)
             if own[0].delta_e is not None:
                 self._delta_e.labels(camera).set(max(strip.delta_e or 0 for strip in own))
 
@@ -95,7 +126,8 @@ class LineMetrics(Collector):
         family = CounterMetricFamily(
             "inspector_line_patches_uninspected", "Patches that were not inspected.", labels=["camera", "cause"]
         )
-        for camera_and_cause, patches in account.uninspected.items():
+        overloads = {(camera, cause): 0 for camera in account.captured for cause in ("deadline", "queue_full")}
+        for camera_and_cause, patches in {**overloads, **account.uninspected}.items():
             family.add_metric(camera_and_cause, patches)
         yield family
         yield CounterMetricFamily(
@@ -113,6 +145,9 @@ class LineMetrics(Collector):
             yield faults
             yield GaugeMetricFamily("inspector_line_ready", "1 while the line protects the web.", state.ready)
             yield GaugeMetricFamily("inspector_line_watch_only", "1 while it marks nothing.", state.watch_only)
+            yield GaugeMetricFamily("inspector_line_setup", "1 during make-ready.", state.setup)
+            speed = state.speed_mm_per_second / 1000
+            yield GaugeMetricFamily("inspector_line_speed_meters_per_second", "Of the web.", speed)
         alarms = GaugeMetricFamily("inspector_line_active_alarms", "Shelved ones included.", labels=["priority"])
         for priority in get_args(Priority):
             alarms.add_metric([priority], sum(a.active and a.priority == priority for a in self._line.alarms.open))

@@ -7,6 +7,7 @@ from inspector.line.line import Line
 from inspector.line.plan import BEFORE_ALL
 from inspector.outputs import commands as c
 from inspector.outputs.commands import CommandRefusedError, Order, Reply
+from inspector.store.batch import LabelRow
 
 NOTICE_SECONDS = 0.5  # for the cameras to hear of a change
 TRIGGER_SECONDS = 0.25  # a trigger must be this old, and the next twice as far off, to be sure which one is meant
@@ -29,9 +30,15 @@ def obey(line: Line, order: Order, store_works: bool) -> Reply:
         if not store_works:  # it changed nothing, and no commit is coming
             line.committed_command = order.number, reply.error_number
     if store_works and not isinstance(command, (*_UNRECORDED, CommandRefusedError)):
-        detail = command.model_dump_json(exclude={"command"}, exclude_none=True)
-        line.audit(order.who, command.command, detail + (f" refused: {reply.message}" if reply.error else ""))
+        detail = command.model_dump_json(exclude={"command", "by"}, exclude_none=True)
+        what, detail = (command.what, command.detail) if isinstance(command, c.Note) else (command.command, detail)
+        line.audit(_who(order), what, detail + (f" refused: {reply.message}" if reply.error else ""))
     return reply
+
+
+def _who(order: Order) -> str:
+    person = order.command.by if isinstance(order.command, c.Audited) else None
+    return f"{person} via {order.who}" if person else order.who
 
 
 def _carry_out(line: Line, order: Order) -> Reply:
@@ -61,6 +68,12 @@ def _carry_out(line: Line, order: Order) -> Reply:
             line.alarms.acknowledge(command.id, line.batch)
         case c.ShelveAlarm():
             line.alarms.shelve(command.id, command.seconds, line.batch)
+        case c.LabelDefect():
+            if not line.store.has_defect(command.id):
+                raise CommandRefusedError("unknown_defect", f"the store has no defect {command.id}")
+            line.batch.labels.append(
+                LabelRow(command.id, command.label, command.note, command.by or order.who, order.at)
+            )
         case c.AtPosition():
             return _plan(line, command, _row_px(line, command, order.at))
     return Reply()

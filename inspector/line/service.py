@@ -8,10 +8,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 
-from prometheus_client import CollectorRegistry
-
 from acquisition.lifecycle import RareWarnings, stop_on_signals
-from acquisition.metrics import serve_metrics
+from acquisition.metrics import Vitals, serve_metrics
 from acquisition.stream.channel import Network
 from acquisition.stream.messages import Fetch, Presence, Report
 from inspector.config import LineConfig
@@ -19,6 +17,7 @@ from inspector.line.line import Line
 from inspector.line.metrics import LineMetrics
 from inspector.line.orders import obey
 from inspector.line.state import state_of
+from inspector.logs import json_formatter
 from inspector.outputs.commands import Desk, GetState, Replay, Reply
 from inspector.outputs.events import Event, Fault, Output, StateEvent, StatusEvent
 from inspector.outputs.text import TextOutput
@@ -179,7 +178,7 @@ class _LineService:
 
 
 def _open_outputs(
-    line: Line, store: Store, network: Network, desk: Desk, registry: CollectorRegistry, stack: ExitStack
+    line: Line, store: Store, network: Network, desk: Desk, registry: Vitals, stack: ExitStack
 ) -> list[Output]:
     config, outputs = line.config, list[Output]()
 
@@ -196,8 +195,10 @@ def _open_outputs(
 
         add(OpcUaOutput(config, desk, network.refuse, store.results_after(line.marks.state.last_result - KEPT_RESULTS)))
     add(EventPublisher(network, config.events_address))
-    add(TextOutput(sys.stdout.fileno(), line.mm_per_px))
-    add(LineMetrics(line, store.space, registry))
+    add(
+        TextOutput(sys.stdout.fileno(), line.mm_per_px, json_formatter("line") if config.log_format == "json" else None)
+    )
+    add(LineMetrics(line, store, registry))
     return outputs
 
 

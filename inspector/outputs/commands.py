@@ -14,10 +14,20 @@ from inspector.outputs.events import AlarmEvent, Event, ResultEvent, StateEvent
 from inspector.plant import JobNumber
 
 MAX_WAITING = 1000
+ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 
 # Their order gives the numbers that controllers read, from 1, so new ones go last.
 Refusal = Literal[
-    "malformed", "store", "not_latched", "passed", "unknown_job", "not_prepared", "speed", "unknown_alarm", "busy"
+    "malformed",
+    "store",
+    "not_latched",
+    "passed",
+    "unknown_job",
+    "not_prepared",
+    "speed",
+    "unknown_alarm",
+    "busy",
+    "unknown_defect",
 ]
 Counts = Annotated[int, Field(ge=0, lt=2**32)]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
@@ -29,7 +39,11 @@ class CommandRefusedError(Exception):
         self.reason = reason
 
 
-class AtPosition(Model):
+class Audited(Model):
+    by: str | None = Field(default=None, max_length=100, pattern=ONE_LINE)  # the person for whom a client asks
+
+
+class AtPosition(Audited):
     """The web that passes the cameras' first row at this count, or has this y. Without either, the next to come."""
 
     at_counts: Counts | None = None
@@ -47,7 +61,7 @@ class Heartbeat(Model):
     speed_mm_per_second: float | None = Field(default=None, ge=-1e5, le=1e5)
 
 
-class Latch(Model):
+class Latch(Audited):
     command: Literal["latch"] = "latch"
     counts: Counts
     at_trigger: bool = False
@@ -57,7 +71,7 @@ class FireTestMark(AtPosition):
     command: Literal["test_mark"] = "test_mark"
 
 
-class Reset(Model):
+class Reset(Audited):
     command: Literal["reset"] = "reset"
 
 
@@ -67,7 +81,7 @@ class AcknowledgeResults(Model):
     id: Id
 
 
-class PrepareJob(Model):
+class PrepareJob(Audited):
     command: Literal["prepare_job"] = "prepare_job"
     job: JobNumber
 
@@ -79,7 +93,7 @@ class ChangeJob(AtPosition):
 
 class StartRoll(AtPosition):
     command: Literal["start_roll"] = "start_roll"
-    name: str = Field(max_length=100, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")
+    name: str = Field(max_length=100, pattern=ONE_LINE)
 
 
 class EndRoll(AtPosition):
@@ -91,20 +105,35 @@ class SetUp(AtPosition):
     on: bool
 
 
-class WatchOnly(Model):
+class WatchOnly(Audited):
     command: Literal["watch_only"] = "watch_only"
     on: bool
 
 
-class AcknowledgeAlarm(Model):
+class AcknowledgeAlarm(Audited):
     command: Literal["acknowledge_alarm"] = "acknowledge_alarm"
     id: Id
 
 
-class ShelveAlarm(Model):
+class ShelveAlarm(Audited):
     command: Literal["shelve_alarm"] = "shelve_alarm"
     id: Id
     seconds: float = Field(ge=0, le=86_400)  # 0 takes it off the shelf
+
+
+class LabelDefect(Audited):
+    command: Literal["label_defect"] = "label_defect"
+    id: Id
+    label: Literal["real", "false"] | None
+    note: str = Field(default="", max_length=500, pattern=ONE_LINE)
+
+
+class Note(Audited):
+    """A line in the audit trail, for what is done outside the line service."""
+
+    command: Literal["note"] = "note"
+    what: str = Field(pattern=r"^[a-z_]{1,32}$")
+    detail: str = Field(default="", max_length=800)
 
 
 class GetState(Model):
@@ -132,6 +161,8 @@ Request = (
     | WatchOnly
     | AcknowledgeAlarm
     | ShelveAlarm
+    | LabelDefect
+    | Note
     | GetState
     | Replay
 )

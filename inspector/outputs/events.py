@@ -77,6 +77,7 @@ class Strip(Model):
     box_mm: BoxMm
     change: dict[Ink, float]  # against the good prints, as a share of solid
     delta_e: float | None  # of the strip's mean colour, if the config names a profile
+    register_mm: dict[Ink, tuple[float, float]] = Field(default_factory=dict)  # of the inks that the design shows there
 
 
 class DensityEvent(_Event):

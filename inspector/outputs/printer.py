@@ -1,5 +1,6 @@
 """Printing that never waits, so that a paused terminal or a closed pipe cannot hold up the line."""
 
+import logging
 import os
 from contextlib import suppress
 from queue import SimpleQueue
@@ -10,8 +11,8 @@ _CLOSE_SECONDS = 2.0
 
 
 class Printer:
-    def __init__(self, file_descriptor: int) -> None:
-        self._file_descriptor = file_descriptor
+    def __init__(self, file_descriptor: int, formatter: logging.Formatter | None = None) -> None:
+        self._file_descriptor, self._formatter = file_descriptor, formatter or logging.Formatter()
         self._lines: SimpleQueue[str | None] = SimpleQueue()
         self._left_out = 0
         self._thread = Thread(target=self._write, daemon=True)
@@ -36,5 +37,6 @@ class Printer:
 
     def _write(self) -> None:
         for line in iter(self._lines.get, None):
+            record = logging.LogRecord("inspector.line", logging.INFO, "", 0, line, None, None)
             with suppress(OSError):  # the events and the metrics still tell
-                os.write(self._file_descriptor, f"{line}\n".encode())
+                os.write(self._file_descriptor, f"{self._formatter.format(record)}\n".encode())

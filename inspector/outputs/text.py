@@ -1,6 +1,7 @@
 """Events as lines for a person to read."""
 
 from dataclasses import dataclass
+from logging import Formatter
 
 from inspector.outputs.events import (
     AlarmEvent,
@@ -28,8 +29,8 @@ class _Span:
 
 
 class TextOutput:
-    def __init__(self, file_descriptor: int, mm_per_px: float) -> None:
-        self._printer = Printer(file_descriptor)
+    def __init__(self, file_descriptor: int, mm_per_px: float, formatter: Formatter | None = None) -> None:
+        self._printer = Printer(file_descriptor, formatter)
         self._mm_per_px = mm_per_px
         self._spans: dict[tuple[str, str], _Span] = {}
         self._alarms: set[int] = set()  # that are active

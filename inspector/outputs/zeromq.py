@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Self
 
@@ -21,6 +21,10 @@ QUEUE_EVENTS = 50_000  # for each subscriber; PUB drops what does not fit, which
 MAX_REQUEST_BYTES = 4096
 REQUESTS_A_STEP = 32
 REPLY_SECONDS = 10.0
+
+
+class NoAnswerError(InputError):
+    pass
 
 
 class EventPublisher:
@@ -79,16 +83,34 @@ class Requests:
         self.socket.send_multipart([*envelope, reply.model_dump_json(exclude=absent).encode()])
 
 
-def ask(address: Address, request: Request, keys: Keys | None = None, seconds: float = REPLY_SECONDS) -> Reply:
-    with zmq.Context() as context, context.socket(zmq.REQ) as socket:
-        socket.linger = 0
+class Requester:
+    """For one thread at a time. After a request without an answer, it takes the next."""
+
+    def __init__(self, address: Address, keys: Keys | None = None) -> None:
+        self._address = address
+        self._context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
+        self._socket = self._context.socket(zmq.REQ)
+        self._socket.req_relaxed = self._socket.req_correlate = self._socket.immediate = True
+        self._socket.heartbeat_ivl, self._socket.heartbeat_timeout = 1000, 3000
         if keys:
-            keys.for_connecting(socket)
-        socket.connect(f"tcp://{address}")
-        socket.send(request.model_dump_json().encode())
-        if not socket.poll(round(seconds * 1000)):
-            raise InputError(f"no answer from the line service at {address} in {seconds:g} s")
-        return Reply.model_validate_json(socket.recv())
+            keys.for_connecting(self._socket)
+        self._socket.connect(f"tcp://{address}")
+
+    def ask(self, request: Request, seconds: float = REPLY_SECONDS) -> Reply:
+        self._socket.sndtimeo = self._socket.rcvtimeo = round(seconds * 1000)
+        try:
+            self._socket.send(request.model_dump_json().encode())
+            return Reply.model_validate_json(self._socket.recv())
+        except zmq.Again:
+            raise NoAnswerError(f"no answer from the line service at {self._address} in {seconds:g} s") from None
+
+    def close(self) -> None:
+        self._context.destroy(linger=0)
+
+
+def ask(address: Address, request: Request, keys: Keys | None = None, seconds: float = REPLY_SECONDS) -> Reply:
+    with closing(Requester(address, keys)) as requester:
+        return requester.ask(request, seconds)
 
 
 class EventSubscriber:

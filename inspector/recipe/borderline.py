@@ -8,16 +8,20 @@ from numpy.random import Generator
 
 from acquisition.kernels import F
 from acquisition.patch import Planes, to_planes
-from inspector.detectors.cascade import BORDERLINE
 from inspector.detectors.comparison.arrays import Floats, blurred, floats
 from inspector.detectors.comparison.crops import crop
 from inspector.detectors.comparison.detector import Comparison
 from inspector.detectors.comparison.scales import SCALES
 from inspector.detectors.comparison.trial import Trial
+from inspector.progress import Track
+from inspector.recipe.comparison_teaching import Located
+from inspector.recipe.sources import evenly
 from inspector.recipe.synthetic import PITCH_PX, blot, hair, speck, spot, with_defects
 
 NEAR_MISS_SCORE = 0.4
 MOST_FACTOR = 3
+CROP_PATCHES = 12
+LEAST_CROPS, MOST_CROPS = 100, 400  # of each class
 
 
 def _squares(plane: Floats) -> Floats:
@@ -44,14 +48,15 @@ def _scores(trial: Trial, comparison: Comparison, patch: Planes) -> dict[int, Fl
 def _crops(trial: Trial, comparison: Comparison, change: Floats, rounds: int, rng: Generator) -> list[Planes]:
     """Each square's change is made stronger or weaker until its score is borderline."""
     peaks = _squares(np.abs(change).max(axis=0))
-    wanted, factors = rng.uniform(*BORDERLINE, peaks.shape), np.ones_like(peaks)
+    wanted, factors = rng.uniform(*comparison.borderline, peaks.shape), np.ones_like(peaks)
     for _ in range(rounds):
         patch = to_planes(trial.patch + _on_pixels(factors, trial.patch) * change)
         scores = _squares(np.max(list(_scores(trial, comparison, patch).values()), axis=0))
         factors = floats(factors * (wanted / scores.clip(min=0.1))).clip(max=MOST_FACTOR)
     patch = to_planes(trial.patch + _on_pixels(factors, trial.patch) * change)
     found = trial.surveyed(patch, comparison.limits)
-    return [crop(patch, found, finding.box_px) for finding, peak in trial.pieces(patch, found) if peak < BORDERLINE[1]]
+    pieces = trial.pieces(patch, found)
+    return [crop(patch, found, finding.box_px) for finding, peak in pieces if peak < comparison.borderline[1]]
 
 
 def _near_misses(trial: Trial, comparison: Comparison) -> Floats:
@@ -72,7 +77,7 @@ class Crops(NamedTuple):
     spots: list[Planes]  # at the threshold they look like grain, so they teach nothing but what not to dismiss
 
 
-def borderline_crops(comparison: Comparison, trial: Trial, rng: Generator) -> Crops:
+def _of_one_patch(comparison: Comparison, trial: Trial, rng: Generator) -> Crops:
     hairs, spots = (
         floats(with_defects(trial.patch, rng, streaks=False, shapes=shapes)) - trial.patch
         for shapes in ([hair], [speck, spot, blot])
@@ -82,3 +87,14 @@ def borderline_crops(comparison: Comparison, trial: Trial, rng: Generator) -> Cr
         _crops(trial, comparison, hairs, 2, rng),
         _crops(trial, comparison, spots, 2, rng),
     )
+
+
+def borderline_crops(comparison: Comparison, patches: list[Located], rng: Generator, track: Track) -> Crops:
+    """With scores in the comparison's borderline range."""
+    crops = Crops([], [], [])
+    for patch in track(evenly(patches, CROP_PATCHES), "Borderline crops"):
+        trial = comparison.locate(patch.planes, patch.lock).trial
+        if trial.fits and not trial.hidden:
+            for so_far, more in zip(crops, _of_one_patch(comparison, trial, rng), strict=True):
+                so_far += more
+    return Crops._make(evenly(each, MOST_CROPS) for each in crops)

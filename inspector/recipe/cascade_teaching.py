@@ -15,7 +15,7 @@ from inspector.detectors.comparison.baseline import Baseline
 from inspector.detectors.comparison.detector import Comparison
 from inspector.detectors.comparison.zones import Zone
 from inspector.progress import Track
-from inspector.recipe.borderline import Crops, borderline_crops
+from inspector.recipe.borderline import CROP_PATCHES, LEAST_CROPS, Crops, borderline_crops
 from inspector.recipe.comparison_teaching import Located, Taught, teach_comparison, teach_golden
 from inspector.recipe.golden import GoldenPrint, Mosaic
 from inspector.recipe.lesson import Lesson, Parts
@@ -28,8 +28,6 @@ from inspector.recipe.zones_file import read_zones
 
 GOLDEN_FILE = "golden.tif"  # for the user to look at, and to measure zones on
 MENDED_TOLERANCE = 2
-CROP_PATCHES = 12
-LEAST_CROPS, MOST_CROPS = 100, 400  # of each class
 
 log = logging.getLogger(__name__)
 
@@ -78,14 +76,8 @@ def _simulated_prints(comparison: Comparison, rng: Generator) -> list[Located]:
 
 
 def _crops(taught: Taught, rng: Generator, track: Track) -> Crops:
-    comparison, crops = replace(taught.comparison, borderline=BORDERLINE), Crops([], [], [])
-    patches = evenly(taught.patches, CROP_PATCHES) or _simulated_prints(comparison, rng)
-    for patch in track(patches, "Borderline crops"):
-        trial = comparison.locate(patch.planes, patch.lock).trial
-        if trial.fits and not trial.hidden:
-            for so_far, more in zip(crops, borderline_crops(comparison, trial, rng), strict=True):
-                so_far += more
-    return Crops._make(evenly(each, MOST_CROPS) for each in crops)
+    comparison = replace(taught.comparison, borderline=BORDERLINE)
+    return borderline_crops(comparison, taught.patches or _simulated_prints(comparison, rng), rng, track)
 
 
 def _texture_samples(lesson: Lesson, sources: Sources, taught: Taught, rng: Generator) -> Samples:

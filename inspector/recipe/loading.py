@@ -50,7 +50,7 @@ class Recipe:
     ) -> None:
         """`gpu` counts round the GPUs that there are."""
         self.manifest = read_manifest(folder)
-        self._folder, self._engine, self._threads, self._gpu = folder, engine, threads, gpu
+        self.folder, self._engine, self._threads, self._gpu = folder, engine, threads, gpu
         self._latest: tuple[Pixel | None, Detector] | None = None
         self._later = LaterStages(
             (lambda: self._second_stage) if self.manifest.second_stage else None,
@@ -86,11 +86,12 @@ class Recipe:
     def design(self) -> Image:
         """Mapped, so that the workers of one host share it."""
         assert self.manifest.comparison
-        planes = np.load(checked_file(self._folder, self.manifest, DESIGN_FILE), mmap_mode="r", allow_pickle=False)
+        planes = np.load(checked_file(self.folder, self.manifest, DESIGN_FILE), mmap_mode="r", allow_pickle=False)
         return Image(np.asarray(planes), self.manifest.optics.modes[0], self.manifest.comparison.design_um_per_px)
 
     def _cascade(self, comparison: Comparison) -> CascadeDetector:
-        comparison = replace(comparison, borderline=BORDERLINE) if self._later.second else comparison
+        if stage := self.manifest.second_stage:
+            comparison = replace(comparison, borderline=(BORDERLINE[0], stage.most_score or BORDERLINE[1]))
         return CascadeDetector(comparison, self._threads or usable_cores(), self._later)
 
     def _set_torch_threads(self) -> None:
@@ -106,7 +107,7 @@ class Recipe:
         from inspector.recipe.texture_files import read_second_stage
 
         self._set_torch_threads()
-        backbone, judge = read_second_stage(self._folder, self.manifest)
+        backbone, judge = read_second_stage(self.folder, self.manifest)
         return VggStage(judge, crop_engine(self._engine, backbone, self._gpu))
 
     @cached_property
@@ -116,5 +117,5 @@ class Recipe:
         from inspector.recipe.texture_files import read_texture
 
         self._set_torch_threads()
-        backbone, model = read_texture(self._folder, self.manifest)
+        backbone, model = read_texture(self.folder, self.manifest)
         return TextureDetector(model, make_engine(self._engine, backbone, model.activation_ranges, self._gpu))

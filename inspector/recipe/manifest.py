@@ -9,9 +9,11 @@ from acquisition.images import Mode
 from acquisition.models import Model
 from inspector.choices import BackboneName, Method
 from inspector.detectors.comparison.baseline import Baseline
+from inspector.detectors.comparison.detector import MOST_TEACHABLE_SCORE
 from inspector.detectors.comparison.zones import Zone
 
-FORMAT_VERSION = 2  # format 1 is this without zones, a golden print, a second stage and the tails' powers
+# Format 2 added zones, the golden print, the second stage and the tails' powers. 3 is written only with `most_score`.
+FORMAT_VERSION = 3
 PIXEL_TOLERANCE = 0.05
 
 FileName = Annotated[str, Field(pattern=r"^[a-z0-9_]+\.[a-z]+$")]
@@ -48,6 +50,8 @@ class SecondStageManifest(Model):
     backbone: BackboneName
     good_crops: int
     defective_crops: int
+    # If it was taught false alarms above the usual range. Left out otherwise, so that a recipe keeps its hash.
+    most_score: float | None = Field(default=None, ge=1, le=MOST_TEACHABLE_SCORE, exclude_if=lambda score: not score)
 
 
 class GoldenManifest(Model):
@@ -76,7 +80,7 @@ class ComparisonManifest(Model):
 
 
 class Manifest(Model):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 2
     method: Method
     optics: Optics
     design: str | None  # the file's name

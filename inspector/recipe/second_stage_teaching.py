@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,6 +16,7 @@ from inspector.recipe.borderline import Crops
 TRAINING = Training(epochs=200, learning_rate=1e-2, weight_decay=4e-3, optimizer=torch.optim.Adam, rho=0.4, nu=0.005)
 COMPONENTS = 32
 CROPS_AT_ONCE = 32
+REAL_MARGIN = 0.02  # so that no engine's rounding dismisses a defect that was called real
 
 
 def _features(crops: Sequence[Planes], engine: Engine, what: str, track: Track) -> Tensor:
@@ -22,20 +24,34 @@ def _features(crops: Sequence[Planes], engine: Engine, what: str, track: Track) 
     return torch.cat([crop_features(engine, batch) for batch in track(batches, f"VGG features of {what}")])
 
 
-def teach_crop_judge(crops: Crops, engine: Engine, track: Track) -> CropJudge:
-    """One half of each class is learned from, and the other sets the thresholds."""
+def _turned(crops: Sequence[Planes]) -> list[Planes]:
+    return [np.flip(crop, axes) for crop in crops for axes in ((), 1, 2, (1, 2))]
+
+
+def teach_crop_judge(
+    crops: Crops, engine: Engine, track: Track, false: Sequence[Planes] = (), real: Sequence[Planes] = ()
+) -> CropJudge:
+    """One half of each class is learned from, and the other sets the thresholds.
+
+    What people have called `false` joins the reference class. What they called `real` is a class of known outliers.
+    """
     reference, good_held_out = _features(crops.good, engine, "good crops", track).chunk(2)
     outliers, outliers_held_out = _features(crops.defective, engine, "synthetic hairs", track).chunk(2)
     outliers_held_out = torch.cat([outliers_held_out, _features(crops.spots, engine, "synthetic spots", track)])
-    both = torch.cat([reference, outliers])
+    confirmed = [_features(_turned(real), engine, "real defects", track)] if real else []
+    if false:
+        features = _features(_turned(false), engine, "false alarms", track)
+        reference = torch.cat([reference, features.repeat(max(len(reference) // (2 * len(features)), 1), 1)])
+    both = torch.cat([reference, outliers, *confirmed])
     mean, spread = both.mean(dim=0), both.std(dim=0)
     spread = spread + 0.2 * spread.mean()  # a channel that hardly wakes is not blown up
     _, strengths, axes = torch.linalg.svd((both - mean) / spread, full_matrices=False)
     scales = (len(both) / (strengths[:COMPONENTS] * strengths[COMPONENTS // 2])).sqrt()
     projection = axes[:COMPONENTS].T / spread[:, None] * scales
     judge = CropJudge(mean, projection.contiguous(), *[torch.empty(0)] * 4)
-    network: Network = train(judge.inputs(reference), [judge.inputs(outliers)], TRAINING)
+    network: Network = train(judge.inputs(reference), [judge.inputs(each) for each in (outliers, *confirmed)], TRAINING)
     judge = judge._replace(hidden=network.hidden, output=network.output)
     floor = decision_threshold(judge.outputs(good_held_out), TRAINING.nu)
     ceiling = decision_threshold(judge.outputs(outliers_held_out), 1 - TRAINING.nu)
-    return judge._replace(good_floor=floor, defect_ceiling=torch.maximum(ceiling, floor))
+    ceiling = torch.stack([ceiling, floor, *(judge.outputs(each).max() + REAL_MARGIN for each in confirmed)]).max()
+    return judge._replace(good_floor=floor, defect_ceiling=ceiling)

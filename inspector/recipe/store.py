@@ -72,16 +72,26 @@ def check_destination(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder.resolve().parent).close()
 
 
-def write_recipe(folder: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Manifest:
-    """Written beside the folder and then moved, so that a failure leaves the recipe that was there."""
+def write_recipe(folder: Path, manifest: Manifest, files: Mapping[str, bytes], base: Path | None = None) -> Manifest:
+    """Written beside the folder and then moved, so that a failure leaves the recipe that was there.
+
+    Files of the manifest that are not given are shared with the recipe in `base`.
+    """
     check_destination(folder)
     folder = folder.resolve()
-    manifest = manifest.model_copy(update={"files": {name: _sha256(content) for name, content in files.items()}})
+    shared = {name: digest for name, digest in manifest.files.items() if base and name not in files}
+    hashes = shared | {name: _sha256(content) for name, content in files.items()}
+    manifest = manifest.model_copy(update={"files": hashes})
     with naming_the_file(folder), tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
         fresh = Path(scratch) / "new"
         fresh.mkdir()
         for name, content in {**files, MANIFEST: manifest.model_dump_json(indent=2).encode()}.items():
             (fresh / name).write_bytes(content)
+        for source in (checked_file(base, manifest, name) for name in shared) if base else ():
+            try:
+                (fresh / source.name).hardlink_to(source)
+            except OSError:  # on another disk
+                shutil.copyfile(source, fresh / source.name)
         if folder.exists():
             shutil.move(folder, Path(scratch) / "old")
         fresh.rename(folder)

@@ -33,18 +33,18 @@ def second_stage_files(backbone: Backbone, judge: CropJudge) -> dict[str, bytes]
     return {BACKBONE_FILE: safetensors.torch.save(backbone.tensors), SECOND_STAGE_FILE: safetensors.torch.save(tensors)}
 
 
-def _read_backbone(folder: Path, manifest: Manifest) -> Backbone:
+def read_backbone(folder: Path, manifest: Manifest) -> Backbone:
     return Backbone.from_tensors(safetensors.torch.load(read_file(folder, manifest, BACKBONE_FILE)), folder)
 
 
 def read_second_stage(folder: Path, manifest: Manifest) -> tuple[Backbone, CropJudge]:
     judge = CropJudge(**safetensors.torch.load(read_file(folder, manifest, SECOND_STAGE_FILE)))
-    return _read_backbone(folder, manifest), judge
+    return read_backbone(folder, manifest), judge
 
 
 def read_texture(folder: Path, manifest: Manifest) -> tuple[Backbone, TextureModel]:
     assert manifest.texture
-    backbone = _read_backbone(folder, manifest)
+    backbone = read_backbone(folder, manifest)
     tensors = safetensors.torch.load(read_file(folder, manifest, MODEL_FILE))
     if missing := [name for name, *_ in manifest.texture.views if f"{name}.matrix" not in tensors]:
         raise InputError(f"{folder}: damaged recipe: {MODEL_FILE} has no view named {missing[0]}")

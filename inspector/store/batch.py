@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from acquisition.patch import Box
+from acquisition.stream.messages import Evidence
 from inspector.outputs.events import Event
 
 
@@ -39,6 +40,24 @@ class CropRow(NamedTuple):
     defect: int
     box_px: Box  # on the web
     png: bytes
+    recipe: str | None
+    evidence: Evidence | None
+
+
+class LabelRow(NamedTuple):
+    defect: int
+    label: str | None  # None takes it back
+    note: str
+    who: str
+    time: float
+
+
+class RecipeRow(NamedTuple):
+    hash: str
+    summary: str
+    false_alarms: float | None
+    min_size_mm: float | None
+    visibility: str  # JSON
 
 
 class AuditRow(NamedTuple):
@@ -56,6 +75,8 @@ class Batch:
     roll_defects: list[tuple[int, int]] = field(default_factory=list)
     gaps: list[GapRow] = field(default_factory=list)
     crops: list[CropRow] = field(default_factory=list)
+    labels: list[LabelRow] = field(default_factory=list)
+    recipes: list[RecipeRow] = field(default_factory=list)
     audit: list[AuditRow] = field(default_factory=list)
     state: dict[str, bytes] = field(default_factory=dict)  # from which the line service goes on after a restart
 

@@ -9,6 +9,8 @@ from acquisition.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"Insp")
 
+LONG_PX, CELL_WIDTH_PX, CELL_LENGTH_PX = 4096, 2**12, 2**16  # as the second migration has them
+
 # A released migration never changes. Positions are in pixels of the line, and times in Unix seconds.
 MIGRATIONS = [
     """
@@ -63,6 +65,69 @@ MIGRATIONS = [
     );
     CREATE TABLE state (name TEXT PRIMARY KEY, content TEXT NOT NULL);
     CREATE TABLE reserve (id INTEGER PRIMARY KEY, filler BLOB NOT NULL);
+    """,
+    # Labels, trends, and counts that triggers keep, so that no page has to read all of a roll's defects.
+    """
+    CREATE TABLE evidence (
+        defect INTEGER PRIMARY KEY, recipe TEXT NOT NULL, peak REAL NOT NULL,
+        design_x_mm REAL NOT NULL, design_y_mm REAL NOT NULL, crop BLOB NOT NULL
+    );
+    CREATE TABLE labels (
+        defect INTEGER PRIMARY KEY, label TEXT NOT NULL, note TEXT NOT NULL, who TEXT NOT NULL, time REAL NOT NULL
+    );
+    CREATE TRIGGER evidence_dropped AFTER DELETE ON crops BEGIN
+        DELETE FROM evidence WHERE defect = old.defect AND NOT EXISTS (SELECT 1 FROM labels WHERE defect = old.defect);
+    END;
+    CREATE TABLE recipes (
+        hash TEXT PRIMARY KEY, summary TEXT NOT NULL, false_alarms REAL, min_size_mm REAL, visibility TEXT NOT NULL
+    );
+    CREATE TABLE trends (
+        time REAL NOT NULL, ink TEXT NOT NULL, change REAL NOT NULL, register_x_mm REAL, register_y_mm REAL,
+        PRIMARY KEY (time, ink)
+    ) WITHOUT ROWID;
+    CREATE INDEX defects_by_kind ON defects (kind);
+
+    CREATE TABLE standing (
+        roll INTEGER NOT NULL, defect INTEGER NOT NULL, x_px INTEGER NOT NULL, y_px INTEGER NOT NULL,
+        is_long INTEGER NOT NULL, kind TEXT NOT NULL, ink TEXT NOT NULL, severity TEXT NOT NULL, score REAL NOT NULL,
+        PRIMARY KEY (roll, defect)
+    ) WITHOUT ROWID;
+    CREATE VIEW stands AS SELECT roll, defect, x_px, y_px, height_px > 4096, kind, coalesce(ink, ''), severity, score
+        FROM roll_defects JOIN defects ON id = defect WHERE absorbed_by IS NULL;
+    INSERT INTO standing SELECT * FROM stands;
+    CREATE INDEX standing_by_place ON standing (roll, is_long, y_px);
+    CREATE INDEX standing_by_score ON standing (roll, score);
+    CREATE TABLE tallies (
+        roll INTEGER NOT NULL, kind TEXT NOT NULL, ink TEXT NOT NULL, severity TEXT NOT NULL, defects INTEGER NOT NULL,
+        PRIMARY KEY (roll, kind, ink, severity)
+    ) WITHOUT ROWID;
+    INSERT INTO tallies SELECT roll, kind, ink, severity, count(*) FROM standing GROUP BY 1, 2, 3, 4;
+    CREATE TABLE cells (
+        roll INTEGER NOT NULL, y INTEGER NOT NULL, x INTEGER NOT NULL, defects INTEGER NOT NULL,
+        PRIMARY KEY (roll, y, x)
+    ) WITHOUT ROWID;
+    INSERT INTO cells SELECT roll, y_px >> 16, x_px >> 12, count(*) FROM standing GROUP BY 1, 2, 3;
+    CREATE TRIGGER counted AFTER INSERT ON standing BEGIN
+        INSERT INTO tallies VALUES (new.roll, new.kind, new.ink, new.severity, 1)
+            ON CONFLICT (roll, kind, ink, severity) DO UPDATE SET defects = defects + 1;
+        INSERT INTO cells VALUES (new.roll, new.y_px >> 16, new.x_px >> 12, 1)
+            ON CONFLICT (roll, y, x) DO UPDATE SET defects = defects + 1;
+    END;
+    CREATE TRIGGER uncounted AFTER DELETE ON standing BEGIN
+        UPDATE tallies SET defects = defects - 1
+            WHERE (roll, kind, ink, severity) = (old.roll, old.kind, old.ink, old.severity);
+        UPDATE cells SET defects = defects - 1 WHERE (roll, y, x) = (old.roll, old.y_px >> 16, old.x_px >> 12);
+    END;
+    CREATE TRIGGER linked AFTER INSERT ON roll_defects BEGIN
+        INSERT INTO standing SELECT * FROM stands WHERE roll = new.roll AND defect = new.defect;
+    END;
+    CREATE TRIGGER unlinked AFTER DELETE ON roll_defects BEGIN
+        DELETE FROM standing WHERE roll = old.roll AND defect = old.defect;
+    END;
+    CREATE TRIGGER changed AFTER UPDATE ON defects BEGIN
+        DELETE FROM standing WHERE defect = old.id AND roll IN (SELECT roll FROM roll_defects WHERE defect = old.id);
+        INSERT INTO standing SELECT * FROM stands WHERE defect = new.id;
+    END;
     """,
 ]
 

@@ -15,6 +15,7 @@ ROOM_BYTES = MB  # of free pages before each transaction, on a low disk
 REPLAY_EVENTS = 100_000
 ROWS_A_STEP = 200  # so that tidying never holds up a result
 DAY_SECONDS = 86_400
+TREND_DAYS = 30
 
 
 class Space:
@@ -52,6 +53,8 @@ class Space:
             self._drop_crops(before=now - settings.crop_days * DAY_SECONDS)
         newest = self._number("SELECT max(id) FROM events")
         self._delete("DELETE FROM events WHERE id <= ?", newest - REPLAY_EVENTS)
+        oldest = self._number("SELECT min(time) FROM trends")
+        self._delete("DELETE FROM trends WHERE time < ?", min(now - TREND_DAYS * DAY_SECONDS, oldest + ROWS_A_STEP))
         if settings.record_days:
             self._drop_records(now - settings.record_days * DAY_SECONDS)
         self._fill(4)
@@ -84,11 +87,13 @@ class Space:
             for defect in defects:
                 database.execute("DELETE FROM roll_defects WHERE roll = ? AND defect = ?", (roll, defect))
                 if not self._number("SELECT 1 FROM roll_defects WHERE defect = ?", defect):
-                    database.execute("DELETE FROM crops WHERE defect = ?", [defect])
+                    for table in ("labels", "evidence", "crops"):
+                        database.execute(f"DELETE FROM {table} WHERE defect = ?", [defect])
                     database.execute("DELETE FROM defects WHERE id = ?", [defect])
             if not defects:
-                for table, column in ("gaps", "roll"), ("results", "roll"), ("roll_jobs", "roll"), ("rolls", "id"):
-                    database.execute(f"DELETE FROM {table} WHERE {column} = ?", [roll])
+                for table in ("gaps", "results", "roll_jobs", "tallies", "cells"):
+                    database.execute(f"DELETE FROM {table} WHERE roll = ?", [roll])
+                database.execute("DELETE FROM rolls WHERE id = ?", [roll])
                 audit = "INSERT INTO audit (time, who, what, detail) VALUES (?, 'line', 'roll_deleted', ?)"
                 database.execute(audit, (time.time(), str(roll)))
 

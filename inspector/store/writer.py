@@ -3,21 +3,26 @@
 import fcntl
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from statistics import fmean
 
 from acquisition.errors import InputError, naming_the_file
-from acquisition.patch import Box
+from acquisition.patch import INKS, Box
 from inspector.line.merging import Defect
-from inspector.outputs.events import EVENTS, AlarmEvent, DefectEvent, Event, ResultEvent
+from inspector.outputs.events import EVENTS, AlarmEvent, DefectEvent, DensityEvent, Event, ResultEvent
 from inspector.plant import Action, StoreSettings
 from inspector.store.batch import Batch, GapRow
-from inspector.store.schema import migrate, naming_the_store, version
+from inspector.store.schema import LONG_PX, migrate, naming_the_store, version
 from inspector.store.space import LOG_BYTES, MB, Space
 
 REPLAY_PAGE = 1000
 
 _DEFECT_KEYS = ("kind", "ink", "score", "contrast", "severity", "design_x_mm", "head", "nozzle", "recurs_mm")
+_UPDATE_DEFECT = (
+    f"UPDATE defects SET {' = ?, '.join(['x_px', 'y_px', 'width_px', 'height_px', *_DEFECT_KEYS])} = ? WHERE id = ?"
+)
 _ALARM_KEYS = (
     "id",
     "key",
@@ -41,6 +46,7 @@ class Store(ExitStack):
 
     def __init__(self, settings: StoreSettings) -> None:
         super().__init__()
+        self.recent_commits_seconds: deque[float] = deque(maxlen=1000)  # for the caller to empty
         path = settings.path
         with ExitStack() as opened, naming_the_file(path), naming_the_store(path):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -62,6 +68,7 @@ class Store(ExitStack):
 
     def commit(self, batch: Batch, events: Sequence[Event]) -> None:
         """`events` are the batch's, as they will be published."""
+        began_at = time.monotonic()
         if self.space.low:
             self.space.make_room()
         try:
@@ -73,6 +80,7 @@ class Store(ExitStack):
             self._database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
             self.space.make_room(2 * MB)
             self._write(batch, events, with_crops=False)
+        self.recent_commits_seconds.append(time.monotonic() - began_at)
 
     def state(self) -> dict[str, bytes]:
         return {name: content.encode() for name, content in self._database.execute("SELECT name, content FROM state")}
@@ -91,11 +99,14 @@ class Store(ExitStack):
     def defects_reaching(self, from_roll: int, beyond_px: int) -> list[Defect]:
         rows = self._database.execute(
             "SELECT id, x_px, y_px, width_px, height_px, ink, kind, score, contrast, design_x_mm FROM defects"
-            " WHERE id IN (SELECT defect FROM roll_defects WHERE roll >= ?)"
-            " AND y_px + height_px > ? AND absorbed_by IS NULL",
-            (from_roll, beyond_px),
+            " WHERE y_px + height_px > :y AND id IN ("
+            f"  SELECT defect FROM standing WHERE roll >= :roll AND (is_long OR y_px > :y - {LONG_PX}))",
+            {"roll": from_roll, "y": beyond_px},
         )
         return [Defect(row[0], Box(*row[1:5]), *row[5:]) for row in rows]
+
+    def has_defect(self, defect: int) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM defects WHERE id = ?", [defect]).fetchone())
 
     def latest_action(self, defect: int) -> Action | None:
         row = self._database.execute("SELECT event FROM results WHERE defect = ? ORDER BY id DESC", [defect]).fetchone()
@@ -114,8 +125,15 @@ class Store(ExitStack):
                 self._write_event(event)
             for gap in batch.gaps:
                 self._write_gap(gap)
-            crops = [(defect, time.time(), *box, png) for defect, box, png in batch.crops if with_crops]
-            database.executemany(_insert("crops", 7, "IGNORE"), crops)
+            for defect, box, png, recipe, evidence in batch.crops if with_crops else ():
+                database.execute(_insert("crops", 7, "IGNORE"), (defect, time.time(), *box, png))
+                if recipe and evidence:
+                    values = defect, recipe, evidence.peak, *evidence.design_mm, evidence.crop
+                    database.execute(_insert("evidence", 6, "IGNORE"), values)
+            for row in batch.labels:
+                database.execute("DELETE FROM labels WHERE defect = ?", [row.defect])
+                database.executemany(_insert("labels", 5), [row] if row.label else [])
+            database.executemany(_insert("recipes", 5), batch.recipes)
             database.executemany(_insert("rolls", 11), batch.rolls.values())
             database.executemany(_insert("roll_jobs", 4), batch.jobs)
             database.executemany(_insert("roll_defects", 2, "IGNORE"), batch.roll_defects)
@@ -126,15 +144,22 @@ class Store(ExitStack):
         execute, text = self._database.execute, event.model_dump_json()
         execute("INSERT INTO events (start, sequence, event) VALUES (?, ?, ?)", (event.start, event.sequence, text))
         if isinstance(event, DefectEvent):
-            (opened_at,) = execute("SELECT time FROM defects WHERE id = ?", [event.id]).fetchone() or [event.time]
-            values = event.id, opened_at, *event.box_px, *(getattr(event, key) for key in _DEFECT_KEYS), None
-            execute(_insert("defects", len(values)), values)
+            values = *event.box_px, *(getattr(event, key) for key in _DEFECT_KEYS)
+            if not execute(_UPDATE_DEFECT, (*values, event.id)).rowcount:
+                execute(_insert("defects", len(values) + 3), (event.id, event.time, *values, None))
             for absorbed in event.absorbed_ids:
                 execute("UPDATE defects SET absorbed_by = ? WHERE id = ?", (event.id, absorbed))
         elif isinstance(event, ResultEvent):
             execute(_insert("results", 4), (event.id, event.roll, event.defect, text))
         elif isinstance(event, AlarmEvent):
             execute(_insert("alarms", len(_ALARM_KEYS)), [getattr(event, key) for key in _ALARM_KEYS])
+        elif isinstance(event, DensityEvent):
+            execute(_insert("state", 2), ("density", text))
+            for ink in INKS:
+                registers = [strip.register_mm[ink] for strip in event.strips if ink in strip.register_mm]
+                x_mm, y_mm = map(fmean, zip(*registers, strict=True)) if registers else (None, None)
+                change = fmean(strip.change[ink] for strip in event.strips)
+                execute(_insert("trends", 5), (event.time, ink, change, x_mm, y_mm))
 
     def _write_gap(self, gap: GapRow) -> None:
         """One that goes on along the web stays one row."""

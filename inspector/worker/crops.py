@@ -1,12 +1,11 @@
 """Pictures of a patch's strongest findings, for the record."""
 
-from collections.abc import Callable, Sequence
-
-import cv2
-import numpy as np
-
 from acquisition.patch import PATCH_PX, Box, Finding, Planes
-from acquisition.stream.messages import MAX_CROPS, Crop
+from acquisition.stream.messages import MAX_CROPS, Crop, Evidence
+from inspector.detectors.base import Assessment
+from inspector.detectors.comparison.design import Pose
+from inspector.detectors.comparison.detector import Comparison
+from inspector.pictures import crop_picture
 
 CONTEXT_PX, LONGEST_PX = 20, 128
 
@@ -19,11 +18,20 @@ def _around(box: Box) -> Box:
     return Box(x, y, width, height)
 
 
-def crops_of(planes: Planes, findings: Sequence[Finding], design_at: Callable[[Box], Planes] | None) -> list[Crop]:
-    crops = []
-    for finding in sorted(findings, key=lambda finding: -finding.score)[:MAX_CROPS]:
-        box = _around(finding.box_px)
-        rows = [box.cut(planes), *([design_at(box)] if design_at else [])]
-        _, png = cv2.imencode(".png", 255 - np.vstack([np.hstack(list(inks)) for inks in rows]))
-        crops.append(Crop(box_px=box, png=png.tobytes()))
-    return crops
+def _crop(planes: Planes, finding: Finding, assessment: Assessment, comparison: Comparison | None) -> Crop:
+    box, own, lock = _around(finding.box_px), finding.box_px, assessment.lock
+    if not (comparison and lock):
+        return Crop(box_px=box, png=crop_picture([box.cut(planes)]))
+    design = comparison.picture(lock.moved(box.x, box.y), box.height, box.width)
+    faint = next((each for each in assessment.faint if each.finding.box_px == own), None)
+    evidence = Evidence(
+        peak=faint.peak if faint else finding.score,
+        design_mm=comparison.design.place_mm(Pose.of(lock), own.x + own.width / 2, own.y + own.height / 2),
+        crop=faint.crop.tobytes() if faint else b"",
+    )
+    return Crop(box_px=box, png=crop_picture([box.cut(planes), design]), evidence=evidence)
+
+
+def crops_of(planes: Planes, assessment: Assessment, comparison: Comparison | None) -> list[Crop]:
+    strongest = sorted(assessment.findings, key=lambda finding: -finding.score)[:MAX_CROPS]
+    return [_crop(planes, finding, assessment, comparison) for finding in strongest]

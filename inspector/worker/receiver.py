@@ -1,6 +1,7 @@
 """A worker's end of the stream: credit and verdicts out to every camera, patches in."""
 
 import logging
+import time
 from collections.abc import Sequence
 from math import ceil
 
@@ -16,6 +17,7 @@ from inspector.worker.verdicts import uninspected
 # A worker takes patches ahead to hide the trip to the camera, but only what it will finish soon.
 _AHEAD_SECONDS = 0.25
 _MAX_BATCHES_AHEAD = 3
+_LINE_SILENCE_SECONDS = 3.0
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +36,7 @@ class PatchReceiver(SocketThread[list[Answer]]):
         self._line, self._shelf = network.connect(line), shelf
         self._warnings = RareWarnings(log)
         self._seconds_a_patch = float("inf")
+        self._line_heard_at = -float("inf")
         self.inbox = Inbox(len(cameras), 2 * MAX_CREDIT)
 
     @property
@@ -44,6 +47,12 @@ class PatchReceiver(SocketThread[list[Answer]]):
     def credit(self) -> int:
         size = self.batch_size
         return size and credit_a_camera(size, size * self._seconds_a_patch, len(self._cameras))
+
+    @property
+    def problem(self) -> str:
+        if time.monotonic() - self._line_heard_at > _LINE_SILENCE_SECONDS:
+            return "no_line_service"
+        return "" if self._shelf.detectors else "no_recipe"
 
     def answer(self, answers: list[Answer], seconds: float) -> None:
         """The verdicts of a batch, and how long it took."""
@@ -63,6 +72,7 @@ class PatchReceiver(SocketThread[list[Answer]]):
                 self._cameras[index].send(verdict)  # if the connection broke, the camera offers the patch again
         for _, wanted, _ in self._line.receive():
             if isinstance(wanted, Wanted):
+                self._line_heard_at = now
                 self._shelf.want(wanted.recipes)
             else:
                 self._line.refuse(wanted)

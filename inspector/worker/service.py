@@ -8,18 +8,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
-
 from acquisition.errors import InputError
 from acquisition.lifecycle import stop_on_signals
-from acquisition.metrics import SECONDS_BUCKETS, serve_metrics
+from acquisition.metrics import serve_metrics
 from acquisition.stream.channel import Network
-from acquisition.stream.messages import Verdict
 from inspector.config import LineConfig
 from inspector.detectors.base import Detector
-from inspector.detectors.cascade import CascadeDetector
 from inspector.recipe.loading import Recipe
 from inspector.worker.inbox import Task
+from inspector.worker.metrics import WorkerMetrics
 from inspector.worker.receiver import Answer, PatchReceiver
 from inspector.worker.shelf import Shelf
 from inspector.worker.verdicts import judge, uninspected
@@ -51,33 +48,6 @@ def _judged(shelf: Shelf, batch: list[Task]) -> list[Answer]:
     return answers
 
 
-class _Metrics:
-    def __init__(self, registry: CollectorRegistry, receiver: PatchReceiver, shelf: Shelf) -> None:
-        self._patches = Counter("inspector_worker_patches", "Patches judged.", ["outcome"], registry=registry)
-        for outcome in ("good", "defective", "no_score", "detector_error"):
-            self._patches.labels(outcome)
-        self._seconds = Histogram(
-            "inspector_worker_batch_seconds", "The detector's time a batch.", buckets=SECONDS_BUCKETS, registry=registry
-        )
-        waiting = Gauge("inspector_worker_waiting_patches", "Patches that wait for the detector.", registry=registry)
-        waiting.set_function(lambda: len(receiver.inbox))
-        credit = Gauge("inspector_worker_credit_patches", "The credit that each camera has.", registry=registry)
-        credit.set_function(lambda: receiver.credit)
-        self._shelf = shelf
-        self._borderline = Counter(
-            "inspector_worker_borderline_findings", "Left to the second stage.", ["outcome"], registry=registry
-        )
-
-    def count(self, verdicts: list[Verdict], seconds: float) -> None:
-        self._seconds.observe(seconds)
-        for detector in self._shelf.detectors.values():
-            while isinstance(detector, CascadeDetector) and detector.outcomes:
-                outcome, findings = detector.outcomes.popitem()
-                self._borderline.labels(outcome).inc(findings)
-        for verdict in verdicts:
-            self._patches.labels(verdict.uninspected or ("defective" if verdict.findings else "good")).inc()
-
-
 def run_worker(
     config: LineConfig,
     index: int = 0,
@@ -85,7 +55,8 @@ def run_worker(
     load_detector: Callable[[LineConfig, int, Path], Detector] = _load_detector,
 ) -> None:
     """Until SIGINT or SIGTERM. Each worker on a host needs its own `index`, which picks its metrics port."""
-    with serve_metrics(config.worker_metrics_address(index)) as registry:
+    stuck_seconds = STUCK_SECONDS + config.deadline_seconds
+    with serve_metrics(config.worker_metrics_address(index), stuck_seconds) as registry:
         shelf = Shelf(config, partial(load_detector, config, index))
         cameras = [config.camera_addresses(name).patches for name in config.camera_names]
         with (
@@ -93,24 +64,25 @@ def run_worker(
             Network(registry, config.read_keys()) as network,
             PatchReceiver(network, cameras, config.reports_address, shelf) as receiver,
         ):
-            metrics = _Metrics(registry, receiver, shelf)
+            metrics = WorkerMetrics(registry, receiver, shelf)
             log.info("ready")
             gc.freeze()  # else each full collection walks all of torch, and holds up a batch
             on_ready()
             errors_in_a_row = 0
             while not stop.is_set():
                 receiver.check()
+                registry.beat(receiver.problem)
                 batch = receiver.inbox.take(receiver.batch_size or 1, config.workers.batch_wait_seconds, _POLL_SECONDS)
                 if not batch:
                     continue
                 began_at = time.monotonic()
-                faulthandler.dump_traceback_later(STUCK_SECONDS + config.deadline_seconds, exit=True)
+                faulthandler.dump_traceback_later(stuck_seconds, exit=True)
                 answers = _judged(shelf, batch)
                 faulthandler.cancel_dump_traceback_later()
                 seconds = time.monotonic() - began_at
                 receiver.answer(answers, seconds)
                 verdicts = [verdict for _, verdict in answers]
-                metrics.count(verdicts, seconds)
+                metrics.count(verdicts, seconds, [began_at - task.arrived_at for task in batch])
                 all_failed = all(verdict.uninspected == "detector_error" for verdict in verdicts)
                 errors_in_a_row = errors_in_a_row + len(batch) if all_failed else 0
                 if errors_in_a_row >= MAX_ERRORS_IN_A_ROW:

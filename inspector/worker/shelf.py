@@ -4,7 +4,6 @@ import gc
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
@@ -12,6 +11,7 @@ from acquisition.errors import InputError
 from acquisition.stream.messages import Presence
 from inspector.config import LineConfig
 from inspector.detectors.base import Detector
+from inspector.recipe.library import Library
 from inspector.recipe.store import recipe_hash
 from inspector.worker.fetching import fetched
 
@@ -51,7 +51,8 @@ class Shelf:
 
     def _add(self, recipe: str) -> None:
         try:
-            self.detectors = self.detectors | {recipe: self._load(self._folder(recipe))}
+            folder = Library(self._config).find(recipe) or fetched(self._config, recipe)
+            self.detectors = self.detectors | {recipe: self._load(folder)}
         except Exception as error:  # noqa: BLE001 - the job that is running must go on
             cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             if recipe not in self._failures:
@@ -62,10 +63,3 @@ class Shelf:
             gc.collect()
             gc.freeze()
             log.info("ready with recipe %s", recipe[:12])
-
-    def _folder(self, recipe: str) -> Path:
-        for folder in self._config.recipes.values():
-            with suppress(InputError):
-                if recipe_hash(folder) == recipe:
-                    return folder
-        return fetched(self._config, recipe)

@@ -1,12 +1,12 @@
 """Running a detector so that no failure reads as good."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from math import isfinite
 
 from acquisition.lifecycle import RareWarnings
-from acquisition.patch import Box, Finding, Lock, Planes, unseen_in_core
+from acquisition.patch import Box, Finding, unseen_in_core
 from acquisition.stream.messages import MAX_FINDINGS, Offer, Verdict
 from inspector.detectors.base import Assessment, Detector
 from inspector.detectors.cascade import CascadeDetector
@@ -31,12 +31,6 @@ def judge(detector: Detector, batch: Sequence[Task]) -> list[Verdict]:
     return [verdict for task in batch for verdict in judge(detector, [task])]  # one bad patch spoils no other
 
 
-def _design_at(detector: Detector, lock: Lock | None) -> Callable[[Box], Planes] | None:
-    if not (lock and isinstance(detector, CascadeDetector)):
-        return None
-    return lambda box: detector.comparison.picture(lock.moved(box.x, box.y), box.height, box.width)
-
-
 def _verdict(task: Task, assessment: Assessment, detector: Detector) -> Verdict:
     offer = task.offer
     cause = None if isfinite(assessment.score) else "no_score"
@@ -51,7 +45,7 @@ def _verdict(task: Task, assessment: Assessment, detector: Detector) -> Verdict:
         unseen=[] if cause else list(assessment.unseen),
         inks=[] if cause else list(assessment.inks),
         phase=assessment.phase,
-        crops=crops_of(task.planes, assessment.findings, _design_at(detector, assessment.lock)),
+        crops=crops_of(task.planes, assessment, detector.comparison if isinstance(detector, CascadeDetector) else None),
         lock=assessment.lock,
     )
 

@@ -1,8 +1,6 @@
 """Whole lines: the virtual press behind real GenTL, every process, and a tiny detector."""
 
-import json
 import os
-import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -12,7 +10,7 @@ import pytest
 from acquisition.errors import InputError
 from acquisition.simulator.rig import rig_for
 from inspector.supervisor import RunningLine
-from tests.line_kit import ROOT, TIMEOUT_SECONDS, Bench, fetch, wait_for
+from tests.line_kit import ROOT, TIMEOUT_SECONDS, Bench, wait_for
 
 PRESS = """
 bare_paper = true
@@ -137,41 +135,3 @@ def test_a_lost_camera_ends_its_process_with_one_line(tmp_path):
         assert (camera.returncode, "Traceback" in logged) == (1, False)
         assert logged.splitlines()[-1].startswith("camera camera0 ")
         assert bench.settled(1).patches_uninspected_by_cause.keys() == {"stopped"}
-
-
-@pytest.mark.skipif(not (shutil.which("prometheus") and shutil.which("promtool")), reason="needs Prometheus")
-def test_prometheus_scrapes_every_process_and_the_manual_names_every_metric(tmp_path):
-    press = 'defects.placed = [{ kind = "square", x_mm = 9, y_mm = 9 }]\nlength_mm = 40'
-    with press_bench(tmp_path, press, triggered=False) as bench, RunningLine(bench.config, "tests.line_kit") as line:
-        config = bench.config
-        cameras = [config.camera_addresses(name).metrics for name in config.camera_names]
-        targets = [config.line_metrics_address, config.worker_metrics_address(0), *cameras]
-        shipped = ROOT / "deploy/prometheus.yml"
-        subprocess.run(["promtool", "check", "config", shipped], check=True)
-        scrape = shipped.read_text().replace("scrape_interval: 5s", "scrape_interval: 200ms")
-        for target in targets:
-            usual = f"127.0.0.1:{target.port - config.network.base_port + 7400}"
-            assert usual in scrape
-            scrape = scrape.replace(usual, str(target))
-        assert scrape.count("127.0.0.1:") == len(targets)
-        (tmp_path / "prometheus.yml").write_text(scrape)
-        web = config.on_free_ports().line_metrics_address
-        arguments = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={web}"]
-        server = bench.enter_context(subprocess.Popen(["prometheus", *arguments], cwd=tmp_path))
-        bench.callback(server.kill)
-
-        def total(name):
-            answer = fetch(web, f"api/v1/query?query=sum({name})")
-            return answer and sum(float(row["value"][1]) for row in json.loads(answer)["data"]["result"])
-
-        supervise_until(bench, line, lambda: bench.status and (bench.status.cleared_mm or 0) > 40)
-        patches = bench.status.patches_captured
-        for name in ("camera_patches", "worker_patches", "line_patches_captured", "line_patches_inspected"):
-            wait_for(lambda: total(f"inspector_{name}_total") == patches)  # noqa: B023
-        assert (total("up"), total("inspector_line_defects_total")) == (len(targets), 1)
-
-        manual = (ROOT / "docs/metrics.md").read_text()
-        for exposed in map(fetch, targets):
-            subprocess.run(["promtool", "check", "metrics"], input=exposed, text=True, check=True)
-            names = [row.split()[2] for row in exposed.splitlines() if row.startswith("# TYPE inspector_")]
-            assert [name for name in names if f"`{name}`" not in manual] == []

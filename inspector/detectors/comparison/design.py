@@ -60,6 +60,12 @@ class Design:
         period = np.array(self.planes.shape[:0:-1])
         return float(np.abs((one.matrix[:, 2] - other.matrix[:, 2] + period / 2) % period - period / 2).max())
 
+    def place_mm(self, pose: Pose, x_px: float, y_px: float) -> tuple[float, float]:
+        """On the design, of a pixel of the patch."""
+        sides = self.planes.shape[:0:-1]
+        x_mm, y_mm = (pose.matrix @ [x_px, y_px, 1] % sides / sides * self.size_mm).round(4).tolist()
+        return x_mm, y_mm
+
     def phase(self, pose: Pose) -> Phase | None:
         rows, scale = self.planes.shape[1], self.scale[1]
         return Phase(row_px=pose.matrix[1, 2] % rows / scale, repeat_px=rows / scale) if self._repeats[1] else None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acquisition.patch import INKS, PATCH_PX, Box, Finding, InkReading, Lock, Planes, Unseen, to_planes
-from inspector.detectors.base import Assessment
+from inspector.detectors.base import Assessment, Suspect
 from inspector.detectors.comparison.agreement import SURE_ERRORS
 from inspector.detectors.comparison.alignment import MOST_ROUNDS, align
 from inspector.detectors.comparison.baseline import Baseline, Grain
@@ -28,15 +28,8 @@ from inspector.detectors.comparison.zones import FAR_PX
 WRONG_DESIGN_SCORE = 100.0
 LEAST_TELLING_SHARE = 0.9
 MOST_REGISTER_ERROR_PX = 0.5
+MOST_TEACHABLE_SCORE, MOST_FAINT = 4.0, 8  # no second stage is ever taught to overturn a stronger finding
 LEAST_GRAIN, MOST_GRAIN = 0.5, 2  # against the good prints'. Blur wipes out grain, even where the design is flat
-
-
-class Suspect(NamedTuple):
-    """A borderline finding."""
-
-    finding: Finding
-    peak: float
-    crop: Planes
 
 
 class Compared(NamedTuple):
@@ -83,14 +76,16 @@ class Comparison:
         grain = self.baseline.grain_share(Grain.of(trial.alignment.fit))
         if out_of_focus(trial.alignment.fit, self.baseline.taught) or (grain < LEAST_GRAIN and not trial.faults):
             return Compared(Assessment(0, [], lock, [Unseen(box_px=trial.whole, cause="out_of_focus")]))
-        findings, suspects = self._judged(trial, certainty == "sure")
+        findings, faint = self._judged(trial, certainty == "sure")
+        findings = findings + [each.finding for each in faint if each.peak >= self.borderline[1]]
+        suspects = [each for each in faint if each.peak < self.borderline[1]]
         if not (trial.faults or math.isfinite(trial.survey.score)):
             return Compared(Assessment(math.nan, [], lock))
         if grain > MOST_GRAIN and not findings:  # thresholds rise with the noise, beyond what `teach` promised
             return Compared(Assessment(0, [], lock, [Unseen(box_px=trial.whole, cause="noisy")]))
         score = max(finding.score for finding in findings) if findings else min(trial.survey.score, 1)
         phase = self.design.phase(trial.pose) if certainty == "sure" else None
-        return Compared(Assessment(score, findings, lock, unseen, self._readings(trial), phase), suspects)
+        return Compared(Assessment(score, findings, lock, unseen, self._readings(trial), phase, faint), suspects)
 
     def picture(self, lock: Lock, rows: int, columns: int) -> Planes:
         """The design as the cameras should see it."""
@@ -106,11 +101,12 @@ class Comparison:
             return trial.faults, []
         if stretch := faulty_stretch(trial, self.design):
             return self._around(stretch, trial, placed)
-        findings, suspects = [], []
+        findings, suspects = [], list[Suspect]()
         for finding, peak in trial.named:
             if self._large_enough(finding.box_px, trial.whole):
                 finding = self._on_the_design(finding, trial) if placed else finding
-                if peak < self.borderline[1] and finding.kind not in ("nozzle", "banding"):
+                most = MOST_TEACHABLE_SCORE if len(suspects) < MOST_FAINT else self.borderline[1]
+                if peak < most and finding.kind not in ("nozzle", "banding"):
                     suspects.append(Suspect(finding, peak, crop(trial.patch, trial.survey, finding.box_px)))
                 else:
                     findings.append(finding)
@@ -155,9 +151,8 @@ class Comparison:
         lack = (trial.survey.expected[ink, box.y : box.bottom, box.x : box.right] - box.cut(trial.patch)[ink]).mean(0)
         weights = (lack - 0.3 * lack.max()).clip(min=0) + 1e-6
         place = np.array([np.average(np.arange(box.x, box.right), weights=weights), box.y + (box.height - 1) / 2])
-        column = pose.matrix[0] @ [*(place + pose.ink_shifts_px[ink]), 1] % self.design.planes.shape[2]
-        design_x_mm = column * self.design.um_per_px / self.design.scale[0] / 1000
-        return finding.model_copy(update={"design_x_mm": round(design_x_mm, 4)})
+        design_x_mm, _ = self.design.place_mm(pose, *(place + pose.ink_shifts_px[ink]))
+        return finding.model_copy(update={"design_x_mm": design_x_mm})
 
     def _large_enough(self, box: Box, whole: Box) -> bool:
         """What touches the patch's edge may go on beyond it."""

@@ -1,0 +1,1 @@
+"""The operators' console: an HTTP API, and the pages that use it."""
