@@ -14,10 +14,10 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Teaching takes minutes, so all that need a demo share one process. Most of the others only wait."""
+    """Teaching takes minutes, so all that need the same demo share one process."""
     for item in items:
-        if {"demo", "default_demo"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.xdist_group("taught"))
+        for demo in {"demo", "default_demo"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(demo))
 
 
 def pytest_runtest_setup(item):

@@ -3,6 +3,7 @@
 `python -m tests.line_kit` is the supervisor's child, or with `alone COMMAND CONFIG [NAME]` a process on its own.
 """
 
+import importlib
 import logging
 import os
 import shutil
@@ -243,6 +244,7 @@ def _run_alone(command, config_file, name="0"):
         "serve": lambda: run_line(config),
         "worker": lambda: run_worker(config, int(name)),
         "acquire": lambda: acquire.run_camera(config, name),
+        "console": lambda: importlib.import_module("inspector.console.service").run_console(config),
         "run": lambda: supervisor.run_supervisor(config, "tests.line_kit"),
     }
     try:

@@ -10,6 +10,7 @@ from torch import Tensor
 from acquisition.patch import Planes
 from inspector.classifiers.ocnn import Network, is_reference
 from inspector.detectors.base import Suspect
+from inspector.detectors.cascade import BORDERLINE
 from inspector.features.engine import Engine
 
 
@@ -40,12 +41,19 @@ class CropJudge(NamedTuple):
 
 
 class VggStage:
-    def __init__(self, judge: CropJudge, engine: Engine) -> None:
-        self._judge, self._engine = judge, engine
+    """`by_labels` is a second judge, whose reference class is what people have called false alarms."""
+
+    def __init__(self, judge: CropJudge | None, by_labels: CropJudge | None, engine: Engine) -> None:
+        self._judge, self._by_labels, self._engine = judge, by_labels, engine
 
     def stands(self, suspects: Sequence[Suspect]) -> list[bool]:
-        """The comparison's verdict is overturned, either way, only where the network is sure."""
-        outputs = self._judge.outputs(crop_features(self._engine, [suspect.crop for suspect in suspects]))
-        over = torch.tensor([suspect.peak > 1 for suspect in suspects])
-        thresholds = torch.where(over, self._judge.defect_ceiling, self._judge.good_floor)
-        return [not good for good in is_reference(outputs, thresholds).tolist()]  # so a NaN stands
+        """The comparison's verdict is overturned, either way, only where a network is sure. So a NaN stands."""
+        features = crop_features(self._engine, [suspect.crop for suspect in suspects])
+        peaks = torch.tensor([suspect.peak for suspect in suspects])
+        good = torch.zeros(len(suspects), dtype=torch.bool)
+        if judge := self._judge:
+            thresholds = torch.where(peaks > 1, judge.defect_ceiling, judge.good_floor)
+            good |= is_reference(judge.outputs(features), thresholds) & (peaks < BORDERLINE[1])
+        if judge := self._by_labels:
+            good |= is_reference(judge.outputs(features), judge.defect_ceiling)
+        return [not each for each in good.tolist()]

@@ -53,7 +53,7 @@ class Recipe:
         self.folder, self._engine, self._threads, self._gpu = folder, engine, threads, gpu
         self._latest: tuple[Pixel | None, Detector] | None = None
         self._later = LaterStages(
-            (lambda: self._second_stage) if self.manifest.second_stage else None,
+            (lambda: self._second_stage) if self.manifest.second_stage or self.manifest.labels else None,
             (lambda: self._texture_detector) if self.manifest.texture else None,
             second_stage_seconds,
         )
@@ -90,8 +90,9 @@ class Recipe:
         return Image(np.asarray(planes), self.manifest.optics.modes[0], self.manifest.comparison.design_um_per_px)
 
     def _cascade(self, comparison: Comparison) -> CascadeDetector:
-        if stage := self.manifest.second_stage:
-            comparison = replace(comparison, borderline=(BORDERLINE[0], stage.most_score or BORDERLINE[1]))
+        least, most = BORDERLINE if self.manifest.second_stage else (1, 1)
+        most = max(most, self.manifest.labels.most_score) if self.manifest.labels else most
+        comparison = replace(comparison, borderline=(least, most))
         return CascadeDetector(comparison, self._threads or usable_cores(), self._later)
 
     def _set_torch_threads(self) -> None:
@@ -104,11 +105,12 @@ class Recipe:
     def _second_stage(self) -> SecondStage:
         from inspector.detectors.second_stage import VggStage
         from inspector.features.selection import crop_engine
-        from inspector.recipe.texture_files import read_second_stage
+        from inspector.recipe.texture_files import LABELS_FILE, SECOND_STAGE_FILE, read_backbone, read_judge
 
         self._set_torch_threads()
-        backbone, judge = read_second_stage(self.folder, self.manifest)
-        return VggStage(judge, crop_engine(self._engine, backbone, self._gpu))
+        engine = crop_engine(self._engine, read_backbone(self.folder, self.manifest), self._gpu)
+        judge, by_labels = (read_judge(self.folder, self.manifest, name) for name in (SECOND_STAGE_FILE, LABELS_FILE))
+        return VggStage(judge, by_labels, engine)
 
     @cached_property
     def _texture_detector(self) -> Detector:

@@ -12,7 +12,7 @@ from inspector.detectors.comparison.baseline import Baseline
 from inspector.detectors.comparison.detector import MOST_TEACHABLE_SCORE
 from inspector.detectors.comparison.zones import Zone
 
-# Format 2 added zones, the golden print, the second stage and the tails' powers. 3 is written only with `most_score`.
+# Format 2 added zones, the golden print, the second stage and the tails' powers. 3 is written only with `labels`.
 FORMAT_VERSION = 3
 PIXEL_TOLERANCE = 0.05
 
@@ -50,8 +50,13 @@ class SecondStageManifest(Model):
     backbone: BackboneName
     good_crops: int
     defective_crops: int
-    # If it was taught false alarms above the usual range. Left out otherwise, so that a recipe keeps its hash.
-    most_score: float | None = Field(default=None, ge=1, le=MOST_TEACHABLE_SCORE, exclude_if=lambda score: not score)
+
+
+class LabelsManifest(Model):
+    backbone: BackboneName
+    false: int
+    real: int
+    most_score: float = Field(ge=1, le=MOST_TEACHABLE_SCORE)  # that it may dismiss
 
 
 class GoldenManifest(Model):
@@ -88,6 +93,7 @@ class Manifest(Model):
     texture: TextureManifest | None = None
     comparison: ComparisonManifest | None = None
     second_stage: SecondStageManifest | None = None
+    labels: LabelsManifest | None = Field(default=None, exclude_if=lambda part: not part)  # so others keep their hash
     files: dict[FileName, str] = Field(default_factory=dict)  # SHA-256 of each
 
     @model_validator(mode="after")
@@ -98,7 +104,7 @@ class Manifest(Model):
 
     @property
     def backbone(self) -> BackboneName | None:
-        holder = self.texture or self.second_stage
+        holder = self.texture or self.second_stage or self.labels
         return holder.backbone if holder else None
 
     def summary(self) -> str:

@@ -16,7 +16,7 @@ from inspector.recipe.borderline import LEAST_CROPS, borderline_crops
 from inspector.recipe.comparison_teaching import Located
 from inspector.recipe.labels import Labelled
 from inspector.recipe.loading import Recipe, make_comparison
-from inspector.recipe.manifest import ComparisonManifest, SecondStageManifest
+from inspector.recipe.manifest import ComparisonManifest, LabelsManifest
 from inspector.recipe.sources import evenly
 from inspector.recipe.store import write_recipe
 from inspector.recipe.visibility import measure_visibility
@@ -63,46 +63,34 @@ def adjust(
 def retrain(
     recipe: Recipe, out: Path, labels: Sequence[Labelled], patches: list[Located], engine: EngineName, track: Track
 ) -> None:
-    """The second stage learns anew, and sees findings up to the strongest that was called false."""
+    """Adds a judge for findings up to the strongest that was called false, in place of any earlier one."""
     settings, rng = settings_of(recipe), np.random.default_rng(0)
     real, false = (
         evenly([crop for each in labels if each.real == wanted and (crop := each.crop) is not None], MOST_LABELS)
         for wanted in (True, False)
     )
-    if not (real or false):
+    if not false:
         raise InputError(
-            f"no labelled defect of this job is a spot, void, line or smear scoring under {MOST_TEACHABLE_SCORE:g}. "
-            "Stronger ones are always reported; use a zone for those"
+            f"no spot, void, line or smear with a score under {MOST_TEACHABLE_SCORE:g} is labelled false in this job. "
+            "All else is always reported; use a zone for that"
         )
     peaks = [SCORE_MARGIN * each.peak_with(settings) for each in labels if not each.real and each.stored_crop]
     most_score = round(min(max([BORDERLINE[1], *peaks]), MOST_TEACHABLE_SCORE), 2)
-    comparison = _comparison(recipe, settings)
-    crops = borderline_crops(replace(comparison, borderline=BORDERLINE), patches, rng, track)
-    if min(map(len, crops)) < LEAST_CROPS:
-        raise InputError("too little of the good prints comes near the threshold to retrain from; take more prints")
-    if most_score > BORDERLINE[1]:  # so that it learns what not to dismiss up there
-        _, hairs, spots = borderline_crops(
-            replace(comparison, borderline=(BORDERLINE[1], most_score)), patches, rng, track
-        )
-        defective = [*crops.defective, *hairs[::2], *spots[::2]]
-        crops = crops._replace(defective=[defective[index] for index in rng.permutation(len(defective))])
+    comparison = replace(_comparison(recipe, settings), borderline=(BORDERLINE[0], most_score))
+    _, hairs, spots = borderline_crops(comparison, patches, rng, track)
+    if min(len(hairs), len(spots)) < LEAST_CROPS:
+        raise InputError("the job's prints show too little of the design to retrain on; teach it from the web")
 
     # Only now, so that bad input is refused before torch loads.
     from inspector.features.backbone import find_backbone
     from inspector.features.selection import crop_engine
-    from inspector.recipe.second_stage_teaching import teach_crop_judge
-    from inspector.recipe.texture_files import BACKBONE_FILE, read_backbone, second_stage_files
+    from inspector.recipe.second_stage_teaching import teach_from_labels
+    from inspector.recipe.texture_files import BACKBONE_FILE, LABELS_FILE, read_backbone, second_stage_files
 
     backbone = read_backbone(recipe.folder, recipe.manifest) if recipe.manifest.backbone else find_backbone(None, None)
-    files = second_stage_files(backbone, teach_crop_judge(crops, crop_engine(engine, backbone), track, false, real))
+    judge = teach_from_labels(false, real, hairs + spots, crop_engine(engine, backbone), track)
+    files = second_stage_files(backbone, judge, LABELS_FILE)
     if recipe.manifest.backbone:
         del files[BACKBONE_FILE]
-    stage = SecondStageManifest(
-        backbone=backbone.name,
-        good_crops=len(crops.good) + len(false),
-        defective_crops=len(crops.defective) + len(real),
-        most_score=most_score,
-    )
-    write_recipe(
-        out, recipe.manifest.model_copy(update={"format_version": 3, "second_stage": stage}), files, recipe.folder
-    )
+    part = LabelsManifest(backbone=backbone.name, false=len(false), real=len(real), most_score=most_score)
+    write_recipe(out, recipe.manifest.model_copy(update={"format_version": 3, "labels": part}), files, recipe.folder)

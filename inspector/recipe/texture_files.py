@@ -17,6 +17,7 @@ from inspector.recipe.store import read_file
 BACKBONE_FILE = "backbone.safetensors"
 MODEL_FILE = "texture.safetensors"
 SECOND_STAGE_FILE = "second_stage.safetensors"
+LABELS_FILE = "labels.safetensors"
 
 
 def texture_files(backbone: Backbone, model: TextureModel) -> dict[str, bytes]:
@@ -28,18 +29,17 @@ def texture_files(backbone: Backbone, model: TextureModel) -> dict[str, bytes]:
     return {BACKBONE_FILE: safetensors.torch.save(backbone.tensors), MODEL_FILE: safetensors.torch.save(tensors)}
 
 
-def second_stage_files(backbone: Backbone, judge: CropJudge) -> dict[str, bytes]:
+def second_stage_files(backbone: Backbone, judge: CropJudge, name: str = SECOND_STAGE_FILE) -> dict[str, bytes]:
     tensors = {key: tensor.clone() for key, tensor in judge._asdict().items()}
-    return {BACKBONE_FILE: safetensors.torch.save(backbone.tensors), SECOND_STAGE_FILE: safetensors.torch.save(tensors)}
+    return {BACKBONE_FILE: safetensors.torch.save(backbone.tensors), name: safetensors.torch.save(tensors)}
 
 
 def read_backbone(folder: Path, manifest: Manifest) -> Backbone:
     return Backbone.from_tensors(safetensors.torch.load(read_file(folder, manifest, BACKBONE_FILE)), folder)
 
 
-def read_second_stage(folder: Path, manifest: Manifest) -> tuple[Backbone, CropJudge]:
-    judge = CropJudge(**safetensors.torch.load(read_file(folder, manifest, SECOND_STAGE_FILE)))
-    return read_backbone(folder, manifest), judge
+def read_judge(folder: Path, manifest: Manifest, name: str) -> CropJudge | None:
+    return CropJudge(**safetensors.torch.load(read_file(folder, manifest, name))) if name in manifest.files else None
 
 
 def read_texture(folder: Path, manifest: Manifest) -> tuple[Backbone, TextureModel]:

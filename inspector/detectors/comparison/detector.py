@@ -27,7 +27,7 @@ from inspector.detectors.comparison.zones import FAR_PX
 
 WRONG_DESIGN_SCORE = 100.0
 LEAST_TELLING_SHARE = 0.9
-MOST_REGISTER_ERROR_PX = 0.5
+MOST_REGISTER_ERROR_PX = 1.1  # 0.75 of it is common to all inks; one that shows nothing has 1.5
 MOST_TEACHABLE_SCORE, MOST_FAINT = 4.0, 8  # no second stage is ever taught to overturn a stronger finding
 LEAST_GRAIN, MOST_GRAIN = 0.5, 2  # against the good prints'. Blur wipes out grain, even where the design is flat
 

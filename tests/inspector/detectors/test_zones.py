@@ -47,13 +47,13 @@ def test_a_tolerance_scales_the_score_in_its_zone_alone(job):
     assert strict == pytest.approx([plain[0] / 0.8, plain[1]], rel=0.1)
 
 
-def test_the_texture_model_answers_for_its_zone_and_nothing_else(job, demo):
+def test_the_texture_model_answers_for_its_zone_and_nothing_else(demo):
     """With the model of a texture recipe for this design, as teaching one more takes a minute."""
-    recipe, zones = Recipe(job / "recipe"), [Zone(box_mm=ZONE_MM, treatment="texture")]
+    recipe, zones = Recipe(taught(demo.folder)), [Zone(box_mm=ZONE_MM, treatment="texture")]
     comparison = make_comparison(
         recipe.manifest.comparison.model_copy(update={"zones": zones}), recipe.design, (43, 43)
     )
-    patch = first_patch(printed(job, 1, [INSIDE, OUTSIDE])[0][0])
+    patch = first_patch(printed(demo.folder, 1, [INSIDE, OUTSIDE])[0][0])
 
     (alone,) = CascadeDetector(comparison, 1).inspect([patch], [None])
     assert ([part.cause for part in alone.unseen], len(alone.findings)) == (["texture"], 1)
