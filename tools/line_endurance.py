@@ -29,11 +29,20 @@ WARM_UP_SECONDS = 10
 SEAM_MM = 64 * MM_PER_PX
 
 
-def start(folder: Path, name: str, **drive: Any) -> Any:
+def commission_one_camera(folder: Path) -> None:
+    write_cmyk(folder / "decor.tif", wood_decor(REPEAT_PX, 2048, seed=0), DESIGN_UM_PER_PX)
+    commission(folder, {"design": str(folder / "decor.tif")}, Lesson(), track)
+    paper = rig_for(write_toml(folder / "paper.toml", CAMERA | {"bare_paper": True}), triggered=False)
+    save_flat_field(paper, "camera0", folder / "camera0-flat.tif")
+
+
+def start(folder: Path, name: str, console: bool = False, **drive: Any) -> Any:
     press = pre_rendered(
         folder, CAMERA | drive | {"variance": STEADY, "defects": {"spacing_mm": PITCH_MM}}, LOOP_CAPTURES
     )
-    config = line_config(folder, folder / f"{name}.sqlite", rig={"web_width_mm": WEB_WIDTH_MM})
+    config = line_config(
+        folder, folder / f"{name}.sqlite", rig={"web_width_mm": WEB_WIDTH_MM}, console={"enabled": console}
+    )
     return running(config.on_free_ports(), press)
 
 
@@ -86,10 +95,7 @@ def main(
     """One camera with captures of 2048 × 2048 px, one worker with the cascade, and a defect in every capture."""
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_cmyk(folder / "decor.tif", wood_decor(REPEAT_PX, 2048, seed=0), DESIGN_UM_PER_PX)
-        commission(folder, {"design": str(folder / "decor.tif")}, Lesson(), track)
-        paper = rig_for(write_toml(folder / "paper.toml", CAMERA | {"bare_paper": True}), triggered=False)
-        save_flat_field(paper, "camera0", folder / "camera0-flat.tif")
+        commission_one_camera(folder)
         if speed is None:
             capacity = capacity_mm_per_second(folder)
             speed = load * capacity

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ START_SECONDS = 180
 
 @dataclass
 class LiveLine:
+    config: LineConfig
     line: RunningLine
     plc: Plc
     events: EventSubscriber
@@ -69,15 +70,15 @@ def line_config(folder: Path, store: Path, **settings: Any) -> LineConfig:
 
 @contextmanager
 def _children_print_to(path: Path) -> Iterator[None]:
+    """While we go on printing where we did."""
     sys.stdout.flush()
-    kept = os.dup(1)
-    with path.open("ab") as file:
-        os.dup2(file.fileno(), 1)
-    try:
-        yield
-    finally:
-        os.dup2(kept, 1)
-        os.close(kept)
+    with os.fdopen(os.dup(1), "w", buffering=1) as kept, redirect_stdout(kept):
+        with path.open("ab") as file:
+            os.dup2(file.fileno(), 1)
+        try:
+            yield
+        finally:
+            os.dup2(kept.fileno(), 1)
 
 
 @contextmanager
@@ -91,7 +92,7 @@ def running(config: LineConfig, press: Press, child_module: str = "inspector.chi
         RunningLine(config, child_module) as line,
         Plc(config.modbus_address, Drive(press.settings)) as plc,
     ):
-        live, give_up_at = LiveLine(line, plc, events), time.monotonic() + START_SECONDS
+        live, give_up_at = LiveLine(config, line, plc, events), time.monotonic() + START_SECONDS
         while len(line.pids) < 1 + config.console.enabled + config.workers.count + len(config.camera_names):
             assert time.monotonic() < give_up_at, "the line did not start"
             live.step()

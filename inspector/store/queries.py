@@ -235,7 +235,7 @@ def uninspected_m2(database: sqlite3.Connection, roll: int) -> dict[str, float]:
     """By cause."""
     rows = database.execute(
         "SELECT cause, px * mm_per_px * mm_per_px / 1e6 FROM rolls, ("
-        " SELECT cause, total(width_px * (bottom_px - top_px)) AS px FROM gaps WHERE roll = :roll GROUP BY cause"
+        " SELECT cause, total(area_px) AS px FROM gap_cells WHERE roll = :roll GROUP BY cause"
         ") WHERE id = :roll ORDER BY 2 DESC",
         {"roll": roll},
     )

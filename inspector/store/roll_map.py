@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from inspector.store.schema import CELL_LENGTH_PX, CELL_WIDTH_PX, LONG_PX
 
 MOST_DEFECTS, MOST_GAPS = 600, 600
-ROWS, COLUMNS = 60, 24  # of the grid that they are joined in
+MOST_READ = 30_000  # beyond it, the store's cells stand in, which are coarser
+ROWS, COLUMNS = 40, 16  # of the grid that they are joined in
 
 
 class Area(BaseModel):
@@ -55,7 +56,9 @@ class _Window(NamedTuple):
 
     @property
     def values(self) -> dict[str, float]:
-        return self._asdict() | {"tall": max((self.bottom - self.top) // ROWS, 1), "wide": ceil(self.width / COLUMNS)}
+        grid = {"tall": max((self.bottom - self.top) // ROWS, 1), "wide": ceil(self.width / COLUMNS)}
+        cells = {"first_cell": self.top // CELL_LENGTH_PX, "last_cell": self.bottom // CELL_LENGTH_PX}
+        return self._asdict() | grid | cells
 
 
 def _area(left: str, top: str, right: str, bottom: str) -> str:
@@ -80,9 +83,8 @@ def _marks(database: sqlite3.Connection, window: _Window, long: bool) -> list[Ma
 
 
 def _crowds(database: sqlite3.Connection, window: _Window) -> list[Crowd]:
-    """From the store's counts on a long map, which are coarser."""
-    values = window.values
-    if values["tall"] < CELL_LENGTH_PX / 8:
+    values, cells = window.values, "FROM cells WHERE roll = :roll AND y BETWEEN :first_cell AND :last_cell"
+    if database.execute(f"SELECT total(defects) {cells}", values).fetchone()[0] <= MOST_READ:
         source = (
             "SELECT x_px, y_px, 1 AS defects FROM standing INDEXED BY standing_by_place"
             " WHERE roll = :roll AND is_long IN (0, 1) AND y_px >= :top AND y_px < :bottom"
@@ -90,10 +92,7 @@ def _crowds(database: sqlite3.Connection, window: _Window) -> list[Crowd]:
     else:
         values |= {"tall": ceil(values["tall"] / CELL_LENGTH_PX) * CELL_LENGTH_PX, "wide": CELL_WIDTH_PX}
         values["top"] = window.top // CELL_LENGTH_PX * CELL_LENGTH_PX
-        source = (
-            f"SELECT x * {CELL_WIDTH_PX} AS x_px, y * {CELL_LENGTH_PX} AS y_px, defects FROM cells"
-            f" WHERE roll = :roll AND y >= :top / {CELL_LENGTH_PX} AND y <= :bottom / {CELL_LENGTH_PX} AND defects"
-        )
+        source = f"SELECT x * {CELL_WIDTH_PX} AS x_px, y * {CELL_LENGTH_PX} AS y_px, defects {cells} AND defects"
     box = _area("x * :wide", ":top + y * :tall", "min((x + 1) * :wide, :width)", ":top + (y + 1) * :tall")
     rows = database.execute(
         f"SELECT {box}, defects FROM (SELECT x_px / :wide AS x, (y_px - :top) / :tall AS y, sum(defects) AS defects"
@@ -104,7 +103,13 @@ def _crowds(database: sqlite3.Connection, window: _Window) -> list[Crowd]:
 
 
 def _unseen(database: sqlite3.Connection, window: _Window) -> list[Unseen]:
-    source = "FROM gaps WHERE roll = :roll AND bottom_px > :top AND top_px < :bottom"
+    within = "WHERE roll = :roll AND bottom_px > :top AND top_px < :bottom"
+    gaps, end = database.execute(
+        f"SELECT total(gaps), max(bottom_px) FROM gap_cells {within}", window.values
+    ).fetchone()
+    source = (
+        f"FROM gaps {within} AND bottom_px <= {end or window.top}" if gaps <= MOST_READ else f"FROM gap_cells {within}"
+    )
     query = f"SELECT cause, {_area('x_px', 'top_px', 'x_px + width_px', 'bottom_px')} {source} LIMIT {MOST_GAPS + 1}"
     if len(rows := database.execute(query, window.values).fetchall()) > MOST_GAPS:
         box = _area("min(x_px)", "min(top_px)", "max(x_px + width_px)", "max(bottom_px)")

@@ -9,7 +9,7 @@ from acquisition.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"Insp")
 
-LONG_PX, CELL_WIDTH_PX, CELL_LENGTH_PX = 4096, 2**12, 2**16  # as the second migration has them
+LONG_PX, CELL_WIDTH_PX, CELL_LENGTH_PX = 4096, 2**12, 2**18  # as the second migration has them
 
 # A released migration never changes. Positions are in pixels of the line, and times in Unix seconds.
 MIGRATIONS = [
@@ -106,17 +106,17 @@ MIGRATIONS = [
         roll INTEGER NOT NULL, y INTEGER NOT NULL, x INTEGER NOT NULL, defects INTEGER NOT NULL,
         PRIMARY KEY (roll, y, x)
     ) WITHOUT ROWID;
-    INSERT INTO cells SELECT roll, y_px >> 16, x_px >> 12, count(*) FROM standing GROUP BY 1, 2, 3;
+    INSERT INTO cells SELECT roll, y_px >> 18, x_px >> 12, count(*) FROM standing GROUP BY 1, 2, 3;
     CREATE TRIGGER counted AFTER INSERT ON standing BEGIN
         INSERT INTO tallies VALUES (new.roll, new.kind, new.ink, new.severity, 1)
             ON CONFLICT (roll, kind, ink, severity) DO UPDATE SET defects = defects + 1;
-        INSERT INTO cells VALUES (new.roll, new.y_px >> 16, new.x_px >> 12, 1)
+        INSERT INTO cells VALUES (new.roll, new.y_px >> 18, new.x_px >> 12, 1)
             ON CONFLICT (roll, y, x) DO UPDATE SET defects = defects + 1;
     END;
     CREATE TRIGGER uncounted AFTER DELETE ON standing BEGIN
         UPDATE tallies SET defects = defects - 1
             WHERE (roll, kind, ink, severity) = (old.roll, old.kind, old.ink, old.severity);
-        UPDATE cells SET defects = defects - 1 WHERE (roll, y, x) = (old.roll, old.y_px >> 16, old.x_px >> 12);
+        UPDATE cells SET defects = defects - 1 WHERE (roll, y, x) = (old.roll, old.y_px >> 18, old.x_px >> 12);
     END;
     CREATE TRIGGER linked AFTER INSERT ON roll_defects BEGIN
         INSERT INTO standing SELECT * FROM stands WHERE roll = new.roll AND defect = new.defect;
@@ -127,6 +127,29 @@ MIGRATIONS = [
     CREATE TRIGGER changed AFTER UPDATE ON defects BEGIN
         DELETE FROM standing WHERE defect = old.id AND roll IN (SELECT roll FROM roll_defects WHERE defect = old.id);
         INSERT INTO standing SELECT * FROM stands WHERE defect = new.id;
+    END;
+
+    CREATE TABLE gap_cells (
+        roll INTEGER NOT NULL, y INTEGER NOT NULL, x INTEGER NOT NULL, cause TEXT NOT NULL,
+        gaps INTEGER NOT NULL, area_px REAL NOT NULL,
+        x_px INTEGER NOT NULL, width_px INTEGER NOT NULL, top_px INTEGER NOT NULL, bottom_px INTEGER NOT NULL,
+        PRIMARY KEY (roll, y, x, cause)
+    ) WITHOUT ROWID;
+    INSERT INTO gap_cells SELECT roll, top_px >> 18, x_px >> 12, cause, count(*),
+        total(width_px * (bottom_px - top_px)), min(x_px), max(x_px + width_px) - min(x_px), min(top_px), max(bottom_px)
+        FROM gaps GROUP BY 1, 2, 3, 4;
+    CREATE TRIGGER gap_added AFTER INSERT ON gaps BEGIN
+        INSERT INTO gap_cells VALUES (
+            new.roll, new.top_px >> 18, new.x_px >> 12, new.cause, 1, new.width_px * (new.bottom_px - new.top_px),
+            new.x_px, new.width_px, new.top_px, new.bottom_px
+        ) ON CONFLICT (roll, y, x, cause) DO UPDATE SET gaps = gaps + 1, area_px = area_px + excluded.area_px,
+            x_px = min(x_px, new.x_px), top_px = min(top_px, new.top_px), bottom_px = max(bottom_px, new.bottom_px),
+            width_px = max(x_px + width_px, new.x_px + new.width_px) - min(x_px, new.x_px);
+    END;
+    CREATE TRIGGER gap_grown AFTER UPDATE OF bottom_px ON gaps BEGIN
+        UPDATE gap_cells SET bottom_px = max(bottom_px, new.bottom_px),
+            area_px = area_px + new.width_px * (new.bottom_px - old.bottom_px)
+            WHERE (roll, y, x, cause) = (new.roll, new.top_px >> 18, new.x_px >> 12, new.cause);
     END;
     """,
 ]

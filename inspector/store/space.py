@@ -91,7 +91,7 @@ class Space:
                         database.execute(f"DELETE FROM {table} WHERE defect = ?", [defect])
                     database.execute("DELETE FROM defects WHERE id = ?", [defect])
             if not defects:
-                for table in ("gaps", "results", "roll_jobs", "tallies", "cells"):
+                for table in ("gaps", "results", "roll_jobs", "tallies", "cells", "gap_cells"):
                     database.execute(f"DELETE FROM {table} WHERE roll = ?", [roll])
                 database.execute("DELETE FROM rolls WHERE id = ?", [roll])
                 audit = "INSERT INTO audit (time, who, what, detail) VALUES (?, 'line', 'roll_deleted', ?)"

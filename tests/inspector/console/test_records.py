@@ -54,17 +54,18 @@ def test_the_counts_and_exports_agree_with_the_record(make_plant, monkeypatch, s
     assert (len(rows), rows[1][2]) == (3 + len(record["defects"]) + len(record["uninspected"]), "'@SUM(A1);'=2")
 
 
-@pytest.mark.parametrize("to_mm", [700, 100_000])
+@pytest.mark.parametrize("most_read", [1, 30_000])
 @pytest.mark.parametrize("most", [1, 600])
-def test_a_crowded_map_leaves_nothing_out(make_plant, monkeypatch, most, to_mm):
+def test_a_crowded_map_leaves_nothing_out(make_plant, monkeypatch, most, most_read):
     plant = busy_plant(make_plant, 0)
     monkeypatch.setattr(roll_map, "MOST_DEFECTS", most)
     monkeypatch.setattr(roll_map, "MOST_GAPS", most)
+    monkeypatch.setattr(roll_map, "MOST_READ", most_read)
     with reading(plant.config.store.path) as database:
         shown = roll_map.roll_map(database, 1, 200, to_mm)
     assert bool(shown.crowds) == (most == 1)
     for part, drawn in ("defects", shown.defects + shown.crowds), ("uninspected", shown.uninspected):
-        for each in (each for each in plant.roll()[part] if 200 <= each["y_mm"] < to_mm):
+        for each in (each for each in plant.roll()[part] if 200 <= each["y_mm"] < 700):
             assert any(
                 0 <= each["x_mm"] - b.x_mm <= b.width_mm and 0 <= each["y_mm"] - b.y_mm <= b.length_mm for b in drawn
             )
