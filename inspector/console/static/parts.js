@@ -78,8 +78,8 @@ export function rollButtons() {
 /** `others` is the same for an earlier version. */
 export function visibilityTable(visibility, others = {}) {
   if (!Object.keys(visibility).length) return h("p.soft", "The detection limit was not measured, which takes a cascade recipe and good prints.");
-  const shown = (share) => (share > 1 ? "not seen" : `${number(100 * share)} %`);
-  const cell = (share, other) => (other && shown(other) !== shown(share) ? `${shown(other)} → ${shown(share)}` : shown(share));
-  const rows = Object.entries(visibility).map(([probe, inks]) => row([probe, ...Object.entries(inks).map(([ink, share]) => cell(share, others[probe]?.[ink]))]));
-  return table(["Faintest change seen", ...Object.keys(Object.values(visibility)[0])], rows);
+  const shown = (share) => (share > 1 ? "unseen" : number(100 * share));
+  const cell = (share, other) => (other && shown(other) !== shown(share) ? `${shown(other)}→${shown(share)}` : shown(share));
+  const rows = Object.entries(visibility).map(([probe, inks]) => row([probe, ...Object.entries(inks).map(([ink, share]) => h("td.fixed", cell(share, others[probe]?.[ink])))]));
+  return table(["Faintest seen, % of solid", ...Object.keys(Object.values(visibility)[0])], rows);
 }

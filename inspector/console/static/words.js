@@ -22,7 +22,7 @@ export const spaced = (name) => name.replaceAll("_", " ");
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const number = (value, digits = 0) => value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 export const metres = (mm) => `${number(mm / 1000, Math.abs(mm) < 100000 ? 2 : 0)} m`;
-export const area = (m2) => `${m2 >= 100 ? number(m2) : Number(m2.toPrecision(3))} m²`;
+export const area = (m2) => `${m2 >= 100 ? number(m2) : Number(m2.toPrecision(m2 < 1 ? 2 : 3))} m²`;
 /** Rounded down, so that 100 % means all. */
 export const percent = (share) => (share == null || Number.isNaN(share) ? "–" : `${number(Math.floor(share * 1000 + 1e-9) / 10, 1)} %`);
 export const clock = (seconds) => new Date(1000 * seconds).toLocaleTimeString("en-GB");

@@ -62,7 +62,7 @@ def test_a_crowded_map_leaves_nothing_out(make_plant, monkeypatch, most, most_re
     monkeypatch.setattr(roll_map, "MOST_GAPS", most)
     monkeypatch.setattr(roll_map, "MOST_READ", most_read)
     with reading(plant.config.store.path) as database:
-        shown = roll_map.roll_map(database, 1, 200, to_mm)
+        shown = roll_map.roll_map(database, 1, 200, 700)
     assert bool(shown.crowds) == (most == 1)
     for part, drawn in ("defects", shown.defects + shown.crowds), ("uninspected", shown.uninspected):
         for each in (each for each in plant.roll()[part] if 200 <= each["y_mm"] < 700):

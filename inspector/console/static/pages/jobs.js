@@ -58,13 +58,16 @@ function versionCard(page, job, version, progress) {
     if (await confirmed("Retrain from labels", "Retrain", note)) await progress.start({ task: "retrain", version: version.number });
   }
   const earlier = !active && (version.activated || !version.number);
+  const isRunning = (live) => live.state.job === job.number && live.job_version === version.number;
+  const use = button(earlier ? "Go back to this" : "Activate", async () => (await activate(job, version)) && page.reload(), { main: !earlier });
+  page.onTick((live) => (use.hidden = isRunning(live)));
   const actions = [
-    may(active ? "operator" : "engineer") && button(earlier ? "Go back to this" : "Activate", async () => (await activate(job, version)) && page.reload(), { main: !earlier }),
+    may(active ? "operator" : "engineer") && use,
     h("a.button", { href: `#/jobs/${job.number}/${version.number}` }, "Sensitivity and zones"),
     may("engineer") && button("Retrain", retrain),
     may("engineer") && version.number > 0 && !version.activated && button("Delete", remove),
   ];
-  const running = runningBadge(page, (live) => live.state.job === job.number && live.job_version === version.number);
+  const running = runningBadge(page, isRunning);
   const origin = [version.what, version.parent != null && `from ${versionName(version.parent).toLowerCase()}`, version.who && `by ${version.who}`, version.made_at && moment(version.made_at)];
   return card(
     null,

@@ -11,10 +11,10 @@ function tiles({ state, roll, job_name, job_version }) {
   const speed = (60 * state.speed_mm_per_second) / 1000;
   const unseen = roll?.uninspected_m2 > 0;
   return [
-    ["Speed", `${number(speed, speed < 10 ? 1 : 0)} m/min`],
+    ["Speed", number(speed, speed < 10 ? 1 : 0), "m/min"],
     [`Job ${state.job}`, job_name, job_version != null && versionName(job_version)],
     [`Roll ${state.roll}`, state.roll_name || "No name", roll && metres(roll.length_mm)],
-    ["Inspected", percent(roll && 1 - roll.uninspected_m2 / wholeArea(roll)), unseen && `◆ ${area(roll.uninspected_m2)} unseen`, state.faults.some((fault) => ["coverage", "blind"].includes(fault)) ? "medium" : ""],
+    ["Inspected", percent(roll && 1 - roll.uninspected_m2 / wholeArea(roll)), unseen && `◆ ${area(roll.uninspected_m2)} not`, state.faults.some((fault) => ["coverage", "blind"].includes(fault)) ? "medium" : ""],
     ["Defects", number(roll?.defect_count ?? 0), "in this roll"],
   ];
 }
@@ -34,7 +34,7 @@ function modeButtons(state) {
 export function livePage(page) {
   const [figures, latest, actions, map] = [h("div.tiles.current"), h("div.stack"), h("div.row.current"), h("div.map-box.current")];
   const view = h("img.view.current", { alt: "The web under the cameras" });
-  const web = h("section.card", h("div.row", h("h2.grow", "Roll map, and the web now"), mapLegend()), map, view);
+  const web = h("section.card", h("div.row", h("h2.grow", "Roll map"), mapLegend()), map, view);
   page.root.className = "live";
   fill(page.root, figures, h("div.web", web, h("section.card.current", h("h2", "Latest defects"), latest)), actions);
 

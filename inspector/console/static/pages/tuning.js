@@ -15,7 +15,7 @@ function zoneEditor(picture, [widthMm, lengthMm], zones) {
   const [image, list] = [h("img", { src: picture, alt: "The design" }), h("div.stack")];
   const design = h("div.design");
   function outline(zone, index) {
-    const element = h(`div.zone.${zone.treatment}`, index + 1);
+    const element = h(`div.zone.${zone.treatment}`, h("span.badge.dark", index + 1));
     const [left, top, width, height] = zone.box_mm.map((mm, side) => `${(100 * mm) / (side % 2 ? lengthMm : widthMm)}%`);
     Object.assign(element.style, { left, top, width, height });
     return element;
@@ -27,9 +27,9 @@ function zoneEditor(picture, [widthMm, lengthMm], zones) {
       Object.assign(zone, Number(value) ? { treatment: "compared", tolerance: Number(value) } : { treatment: value, tolerance: 1 });
       show();
     }
-    const [x, y, width, height] = zone.box_mm.map((mm) => number(mm, 1));
+    const [width, height] = zone.box_mm.slice(2).map((mm) => number(mm, 1));
     const remove = button("Remove", () => show(zones.splice(index, 1)), { disabled: !may("engineer") });
-    return h("div.row", h("span.grow", `${index + 1}: ${width} × ${height} mm at ${x}, ${y}`), choice(options, own, { "aria-label": `Zone ${index + 1}`, onchange: change, disabled: !may("engineer") }), remove);
+    return h("div.row", h("span.grow", `${index + 1}: ${width} × ${height} mm`), choice(options, own, { "aria-label": `Zone ${index + 1}`, onchange: change, disabled: !may("engineer") }), remove);
   }
   function show() {
     fill(design, image, zones.map(outline));
