@@ -119,7 +119,8 @@ class Camera:
 
     def _read(self, buffer: Any) -> Frame | None:
         """Copies everything out, since the buffer and the chunk features are about to be reused."""
-        rig, arrived_at = self._rig, self._arrival(_optional(buffer, "timestamp_ns", 0) / 1e9, time.time())
+        rig, now = self._rig, time.monotonic()  # which does not jump when the host's time is set
+        arrived_at = time.time() - now + self._arrival(_optional(buffer, "timestamp_ns", 0) / 1e9, now)
         frame_id = self._unwrap_frame_id(buffer.frame_id)
         if self._frame_id is not None:
             self.frames_lost += max(frame_id - self._frame_id - 1, 0)

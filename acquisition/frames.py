@@ -36,13 +36,13 @@ class ArrivalClock:
     """When each frame came, by the camera's own timestamps, however long it then lay in its buffer."""
 
     DRIFT = 5e-4  # between the two clocks, at most
-    LONGEST_WAIT_SECONDS = 30.0  # beyond it, the host's clock has been set
+    LONGEST_WAIT_SECONDS = 30.0  # beyond it, the camera's clock has stood
 
     def __init__(self) -> None:
         self._stamp_seconds, self._offset_seconds = inf, 0.0
 
     def __call__(self, stamp_seconds: float, fetched_at: float) -> float:
-        """A frame is never fetched early, so the least delay ties the clocks. Stamps that stand or jump back do not."""
+        """On the steady clock of `fetched_at`. No frame is fetched early, so the least delay ties the two."""
         elapsed, offset = stamp_seconds - self._stamp_seconds, fetched_at - stamp_seconds
         self._offset_seconds = min(offset, self._offset_seconds + self.DRIFT * elapsed) if elapsed > 0 else offset
         if offset - self._offset_seconds > self.LONGEST_WAIT_SECONDS:

@@ -56,10 +56,12 @@ class FlashWatch:
         self._light = np.ones(rig.bands)  # of each flash, against the time when it was sound
 
     def is_weak(self, bands: Sequence[Band], y_px: float, brightness: list[float]) -> bool:
-        steps = self._steps(bands, y_px)
-        self._light = np.where((self._light < 1) | (steps < WEAK_STEP), self._light * steps, 1)
-        as_before = np.array(brightness) >= RECOVERED * np.max(self._sound or [brightness], axis=0)
-        self._light[as_before | (self._light >= RECOVERED)] = 1
+        self._light *= self._steps(bands, y_px)
+        shares = np.divide(brightness, np.median(self._sound or [brightness], axis=0).clip(min=1e-3))
+        # A flash that creeps back makes no step. Lighter print would raise the other bands as well.
+        as_before = shares >= RECOVERED * max(shares.max(), 1)
+        self._light[(self._light < 1) & (as_before | (self._light >= RECOVERED))] = 1
+        self._light **= np.where(self._light > 1, 1 - 1 / REMEMBERED_CAPTURES, 1)  # more light becomes the usual
         if (self._light < 1).any():
             return True
         self._sound.append(brightness)
@@ -73,7 +75,7 @@ class FlashWatch:
             return np.ones(len(bands))
         old, new = self._means(before[0], slice(-shared, None)), self._means(bands, slice(shared))
         steps = new.clip(min=LEAST_SHARED_LEVELS) / old.clip(min=LEAST_SHARED_LEVELS)
-        return np.where((steps < WEAK_STEP) | (steps > 1 / RECOVERED), steps, 1)
+        return np.where((steps < np.where(self._light > 1, RECOVERED, WEAK_STEP)) | (steps > 1 / RECOVERED), steps, 1)
 
     def _means(self, bands: Sequence[Band], rows: slice) -> NDArray[np.float64]:
         return np.asarray([band[rows, self._columns][:, ::SAMPLE_STEP_PX].mean() for band in bands] - self._dark)

@@ -66,6 +66,7 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
     def send_void(self, places: Sequence[Place], cause: str) -> None:
         taken_at = time.time()
         self._hand_over(lambda _: self._dispatcher.admit_void(places, cause, taken_at))
+        self._hand_over(lambda _: self._showcase.show(None))
 
     def collect(self) -> Iterator[Metric]:
         dispatcher, outbox = self._dispatcher, self._outbox

@@ -31,9 +31,10 @@ class Showcase:
         self._asked_at = 0.0
         self._lent: list[Shown] = []
 
-    def show(self, capture: Shown) -> None:
+    def show(self, capture: Shown | None) -> None:
+        """None for a void one."""
         self._latest = capture
-        if self._asked and len(self._lent) < min(self._asked.count, LOAN_BYTES / capture.planes.nbytes):
+        if capture and self._asked and len(self._lent) < min(self._asked.count, LOAN_BYTES / capture.planes.nbytes):
             self._lent.append(capture)
 
     def tidy(self) -> None:

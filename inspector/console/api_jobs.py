@@ -22,9 +22,8 @@ from inspector.console.workshop import Task
 from inspector.detectors.comparison.zones import Zone
 from inspector.outputs.commands import ONE_LINE, ChangeJob, PrepareJob, Reply
 from inspector.pictures import encoded
-from inspector.recipe.library import FIRST_OWN_JOB, FROM_THE_CONFIG, Card
-from inspector.recipe.loading import DESIGN_FILE
-from inspector.recipe.store import read_manifest
+from inspector.recipe.library import FIRST_OWN_JOB, FROM_THE_CONFIG, Card, Version
+from inspector.recipe.store import DESIGN_FILE, read_manifest
 
 router = APIRouter(tags=["jobs"], dependencies=[is_viewer])
 
@@ -142,11 +141,13 @@ def make_version(
         card.version(request.version)
     elif request.from_design and card.design is None:
         raise HTTPException(409, "upload the design first")
-    return console.workshop.start(job, request, person.name, is_running=state is not None and state.job == job)
+    printing = state and state.speed_mm_per_second > 0 and not state.setup
+    return console.workshop.start(job, request, person.name, state.recipe if state and printing else None)
 
 
 @router.delete("/task", status_code=204)
-def cancel_task(console: Console, _: Engineer) -> None:
+def cancel_task(console: Console, person: Engineer) -> None:
+    console.audit(person.name, "cancel_task", "")
     console.workshop.cancel()
 
 
@@ -183,18 +184,23 @@ def delete_version(job: Id, version: Id, console: Console, person: Engineer) -> 
         shutil.rmtree(console.library.own_folder(job, version), ignore_errors=True)
 
 
-def _change_to(console: Context, job: int, recipe: str, who: str) -> Reply:
-    console.command(PrepareJob(job=job), who)
-    give_up_at = time.monotonic() + LOAD_SECONDS
+def _change_to(console: Context, job: int, version: Version, who: str) -> Reply:
+    console.command(PrepareJob(job=job, version=version.number), who)
+    give_up_at, state = time.monotonic() + LOAD_SECONDS, None
     while time.monotonic() < give_up_at:
         live = console.feed.latest(fresh=True)
-        if live.state and live.state.next_recipe != recipe:
+        state, failed = live.state or state, any(alarm.key == "recipe" and alarm.active for alarm in live.alarms)
+        if state and state.next_recipe != version.recipe:
             raise HTTPException(409, "another job was prepared meanwhile")
-        failed = any(alarm.key == "recipe" and alarm.active for alarm in live.alarms)
-        if live.state and (live.state.next_job_ready or failed or "no_worker" in live.state.faults):
+        if state and (state.next_job_ready or failed or "no_worker" in state.faults):
             break
         time.sleep(0.1)
-    return console.command(ChangeJob(job=job), who)
+    try:
+        return console.command(ChangeJob(job=job), who)
+    except HTTPException:
+        if state:  # so that no later `change_job` of the controller's finds this version prepared
+            console.command(PrepareJob(job=state.job), who)
+        raise
 
 
 @router.post("/jobs/{job}/activation", response_model_exclude_none=True)
@@ -205,14 +211,9 @@ def activate(job: Id, activation: Activation, console: Console, person: Operator
     try:
         card = _card(console, job)
         version = card.version(card.active if activation.version is None else activation.version)
-        if version.number != card.active:
-            require(person, "engineer")
-            console.audit(person.name, "activate_version", f"job {job}, version {version.number}: {version.recipe}")
-            console.workshop.change(job, lambda card: card.with_active(version.number))
-        try:
-            return _change_to(console, job, version.recipe, person.name)
-        except (HTTPException, InputError):
-            console.workshop.change(job, lambda _: {"active": card.active})
-            raise
+        require(person, "operator" if version.number == card.active else "engineer")
+        reply = _change_to(console, job, version, person.name)
+        console.workshop.change(job, lambda card: card.with_active(version.number))
+        return reply
     finally:
         console.activating.release()

@@ -12,6 +12,7 @@ from prometheus_client import CollectorRegistry
 from acquisition.errors import InputError, naming_the_file
 from acquisition.images import write_cmyk
 from acquisition.patch import INKS
+from acquisition.settings import RigSettings
 from acquisition.stream.channel import Channel, Network
 from acquisition.stream.messages import Borrow, Glance, Loan, Picture
 from inspector.config import LineConfig
@@ -90,11 +91,15 @@ def _piece(network: Network, camera: Channel, name: str, asked: Borrow) -> Loan:
     raise InputError(f"camera {name}: no whole capture in {PATIENCE_SECONDS:g} s; is the web moving?")
 
 
+def prints_a_camera(rig: RigSettings) -> int:
+    most = min(MOST_PRINTS, PRINT_MEGAPIXELS * 10**6 // (rig.frame_width_px * rig.capture_rows))
+    return max(min(PRINTS, most // len(rig.cameras)), 1)
+
+
 def take_prints(config: LineConfig, folder: Path, track: Track) -> None:
     """Captures in a row from each camera in turn, while the line goes on inspecting."""
     rig, ticket = config.rig, time.time_ns() // 1000
-    most = min(MOST_PRINTS, PRINT_MEGAPIXELS * 10**6 // (rig.frame_width_px * rig.capture_rows))
-    count = max(min(PRINTS, most // len(rig.cameras)), 1)
+    count = prints_a_camera(rig)
     with Network(CollectorRegistry(), config.read_keys()) as network, naming_the_file(folder):
         folder.mkdir(parents=True)
         cameras = _connected(network, config)

@@ -42,7 +42,7 @@ class Context:
 
     def audit(self, who: str, what: str, detail: str) -> None:
         """Before the change, which is not made if this fails."""
-        self.command(commands.Note(what=what, detail=detail[:600]), who)
+        self.command(commands.Note(what=what, detail=detail[:800]), who)
 
     @contextmanager
     def store(self) -> Iterator[sqlite3.Connection]:

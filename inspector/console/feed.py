@@ -29,7 +29,7 @@ class Live(BaseModel):
     job_version: int | None
     roll: queries.Roll | None
     defects: list[queries.Defect]
-    task: Task | None
+    task: Task | None = None
 
 
 class Feed:
@@ -45,7 +45,7 @@ class Feed:
         with self._lock:
             if fresh or self._latest is None or time.monotonic() - self._made_at > 0.8 * TICK_SECONDS:
                 self._latest, self._made_at = self._made(), time.monotonic()
-            return self._latest
+            return self._latest.model_copy(update={"task": self._workshop.task})
 
     def close(self) -> None:
         with self._lock:
@@ -67,7 +67,6 @@ class Feed:
             job_version=version,
             roll=roll,
             defects=defects,
-            task=self._workshop.task,
         )
 
     def _job(self, state: StateEvent) -> tuple[str, int | None]:

@@ -49,7 +49,7 @@ class Order(Model):
     job: int
     version: int
     who: str
-    is_running: bool  # whether the web under the cameras is this job's
+    running: str | None  # the hash of the recipe whose print is moving under the cameras
     scratch: Path
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from acquisition.errors import InputError
-from inspector.console.cameras import take_prints
+from inspector.console.cameras import prints_a_camera, take_prints
 from inspector.console.orders import Adjust, News, Order, Teach
 from inspector.recipe import revising
 from inspector.recipe.comparison_teaching import Located
@@ -19,13 +19,14 @@ from inspector.recipe.effects import measure_effect, patches_of
 from inspector.recipe.labels import Labelled
 from inspector.recipe.library import Library, Version
 from inspector.recipe.loading import Recipe
-from inspector.recipe.store import read_manifest, recipe_hash
+from inspector.recipe.store import BACKBONE_FILE, read_manifest, recipe_hash
 from inspector.recipe.teaching import Lesson, teach
 from inspector.store import queries
 from inspector.store.reader import reading
 
 T = TypeVar("T")
 
+LEAST_GOLDEN = 6  # captures in a row
 SECOND_STAGE_SECONDS = 3600.0  # a trial has time for every finding
 
 
@@ -51,7 +52,9 @@ class _Warnings(logging.Handler):
 class _Task:
     def __init__(self, order: Order, scratch: Path) -> None:
         self._order, self._config, self._library = order, order.config, Library(order.config)
-        self._kept_prints, self._new_prints = self._library.good_prints(order.job), scratch / "good"
+        self._new_prints = scratch / "good"
+        # A line's host may have no network, but it has a recipe.
+        self._weights = next(filter(Path.exists, (f / BACKBONE_FILE for f in self._library.configured.values())), None)
         self.out = self._library.own_folder(order.job, order.version)
 
     def run(self) -> Version:
@@ -62,31 +65,35 @@ class _Task:
         else:
             parent, before = request.version, self._recipe(self._library.recipe_folder(order.job, request.version))
             revising.settings_of(before)
-            if order.is_running and not self._kept_prints.exists():
+            running, kept = self._library.find(order.running or ""), self._prints_of(before.folder)
+            if running and self._prints_of(running) == kept and not kept.exists():
                 take_prints(self._config, self._new_prints, _track)
             patches, labels = self._patches(before), self._labels()
             if isinstance(request, Adjust):
                 revising.adjust(before, self.out, request.false_alarms, request.min_size_mm, request.zones, patches)
                 what = "Sensitivity and zones"
             elif patches:
-                revising.retrain(before, self.out, labels, patches, engine, _track)
+                revising.retrain(before, self.out, labels, patches, engine, _track, self._weights)
                 what = f"Retrained from {len(labels)} labelled defects"
             else:
                 raise InputError("retraining needs good prints of this job; do it while the job is running")
         effect = measure_effect(before, self._recipe(self.out), patches, labels, _track) if patches or labels else None
         if self._new_prints.exists():
-            shutil.rmtree(self._kept_prints, ignore_errors=True)
-            self._new_prints.rename(self._kept_prints)
+            shutil.rmtree(self._prints_of(self.out), ignore_errors=True)
+            self._new_prints.rename(self._prints_of(self.out))
         made = {"made_at": time.time(), "who": order.who, "what": what, "parent": parent, "effect": effect}
         return Version.model_validate({"number": order.version, "recipe": recipe_hash(self.out)} | made)
 
     def _teach(self, request: Teach) -> str:
+        if not request.from_design and request.method == "cascade" and prints_a_camera(self._config.rig) < LEAST_GOLDEN:
+            raise InputError("this line is too wide for a golden print from the web; upload the design")
         if request.from_web:
             take_prints(self._config, self._new_prints, _track)
         lesson = Lesson(
             design=self._library.design_file(self._order.job) if request.from_design else None,
             good=self._new_prints if request.from_web else None,
             method=request.method,
+            weights=self._weights,
             engine=self._config.workers.engine,
             um_per_px=self._config.rig.um_per_px,
             comparison_only=request.comparison_only,
@@ -97,11 +104,14 @@ class _Task:
         sources = ["the design"] * request.from_design + ["the web"] * request.from_web
         return f"Taught from {' and '.join(sources)}"
 
+    def _prints_of(self, recipe: Path) -> Path:
+        return self._library.good_prints(self._order.job, recipe)
+
     def _recipe(self, folder: Path) -> Recipe:
         return Recipe(folder, self._config.workers.engine, second_stage_seconds=SECOND_STAGE_SECONDS)
 
     def _patches(self, recipe: Recipe) -> list[Located]:
-        prints = next(filter(Path.exists, [self._new_prints, self._kept_prints]), None)
+        prints = next(filter(Path.exists, [self._new_prints, self._prints_of(recipe.folder)]), None)
         _tell(News(step="Placing prints on the design"))
         return patches_of(prints, recipe) if prints else []
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from threading import RLock, Thread
@@ -48,10 +49,12 @@ class Workshop:
         if self.task and self.task.state == "running" and job in (None, self.task.job):
             raise HTTPException(409, f"a version of job {self.task.job} is being made; wait for it, or cancel it")
 
-    def start(self, job: int, request: Teach | Adjust | Retrain, who: str, is_running: bool) -> Task:
+    def start(self, job: int, request: Teach | Adjust | Retrain, who: str, running: str | None) -> Task:
         with self.lock:
             self.require_idle()
-            self._audit(who, request.task, f"job {job}: {request.model_dump_json(exclude={'task'})}")
+            zones = Counter(zone.treatment for zone in request.zones) if isinstance(request, Adjust) else None
+            detail = request.model_dump_json(exclude={"task", "zones"}) + (f", zones: {dict(zones)}" if zones else "")
+            self._audit(who, request.task, f"job {job}: {detail}")
             version = self.change(job, lambda card: {"last_version": card.last_version + 1}).last_version
             scratch = self._library.folder / ".scratch"
             shutil.rmtree(scratch, ignore_errors=True)
@@ -61,7 +64,7 @@ class Workshop:
                 job=job,
                 version=version,
                 who=who,
-                is_running=is_running,
+                running=running,
                 scratch=scratch,
             )
             self.task = task = Task(job=job, version=version, task=request.task)

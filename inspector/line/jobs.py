@@ -22,9 +22,9 @@ class Jobs:
         self._files: dict[str, tuple[Path, set[str], bytes]] = {}  # by hash: the folder, its files and its manifest
         self._workers: dict[bytes, tuple[Presence, float]] = {}
 
-    def read(self, number: int) -> Job:
+    def read(self, number: int, version: int | None = None) -> Job:
         """As its folder is now."""
-        folder = Library(self._config).recipe_folder(number)
+        folder = Library(self._config).recipe_folder(number, version)
         manifest, um_per_px = read_manifest(folder), self._config.rig.um_per_px
         if mismatch := manifest.optics.mismatch("CMYK", (um_per_px, um_per_px)):
             raise InputError(f"{folder}: each capture {mismatch}")

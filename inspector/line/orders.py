@@ -61,7 +61,7 @@ def _carry_out(line: Line, order: Order) -> Reply:
             line.marks.state.protecting &= not command.on
         case c.PrepareJob():
             try:
-                line.memory.next_job = line.jobs.read(command.job)
+                line.memory.next_job = line.jobs.read(command.job, command.version)
             except InputError as error:
                 raise CommandRefusedError("unknown_job", str(error)) from error
         case c.AcknowledgeAlarm():

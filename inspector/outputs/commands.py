@@ -84,6 +84,7 @@ class AcknowledgeResults(Model):
 class PrepareJob(Audited):
     command: Literal["prepare_job"] = "prepare_job"
     job: JobNumber
+    version: Id | None = None  # without it, the job's active one
 
 
 class ChangeJob(AtPosition):

@@ -19,10 +19,11 @@ from inspector.recipe.borderline import CROP_PATCHES, LEAST_CROPS, Crops, border
 from inspector.recipe.comparison_teaching import Located, Taught, teach_comparison, teach_golden
 from inspector.recipe.golden import GoldenPrint, Mosaic
 from inspector.recipe.lesson import Lesson, Parts
-from inspector.recipe.loading import DESIGN_FILE, make_comparison
+from inspector.recipe.loading import make_comparison
 from inspector.recipe.manifest import ComparisonManifest, GoldenManifest, SecondStageManifest
 from inspector.recipe.samples import Sample, Samples, choose_samples, varied
 from inspector.recipe.sources import Sources, evenly
+from inspector.recipe.store import DESIGN_FILE
 from inspector.recipe.variance import printed
 from inspector.recipe.zones_file import read_zones
 

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from acquisition.errors import InputError, naming_the_file
 from acquisition.models import Model, explain
 from inspector.config import FIRST_JOB, LineConfig
-from inspector.recipe.store import recipe_hash
+from inspector.recipe.store import DESIGN_FILE, read_manifest, recipe_hash
 
 CARD = "job.json"
 FROM_THE_CONFIG = 0  # the version that is the config's own folder
@@ -109,8 +109,9 @@ class Library:
     def own_folder(self, job: int, version: int) -> Path:
         return self.folder / str(job) / f"v{version}"
 
-    def good_prints(self, job: int) -> Path:
-        return self.folder / str(job) / "good"
+    def good_prints(self, job: int, recipe: Path) -> Path:
+        """Versions with the same design share them."""
+        return self.folder / str(job) / f"good-{read_manifest(recipe).files.get(DESIGN_FILE, 'texture')[:12]}"
 
     def design_file(self, job: int) -> Path:
         return self.folder / str(job) / "design"

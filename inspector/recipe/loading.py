@@ -14,9 +14,8 @@ from inspector.detectors.cascade import BORDERLINE, CascadeDetector, LaterStages
 from inspector.detectors.comparison.design import Design, Edge
 from inspector.detectors.comparison.detector import Comparison
 from inspector.recipe.manifest import ComparisonManifest
-from inspector.recipe.store import checked_file, read_manifest
+from inspector.recipe.store import DESIGN_FILE, checked_file, read_manifest
 
-DESIGN_FILE = "design.npy"
 FINEST_SCALE = 1.4  # a finer design is averaged down first; sampling it as it is would skip pixels
 
 

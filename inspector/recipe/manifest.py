@@ -109,6 +109,10 @@ class Manifest(Model):
 
     def summary(self) -> str:
         sources = filter(None, [self.design, f"{self.good_prints} good prints" if self.good_prints else None])
-        return (
-            f"{self.method} recipe{f' ({self.backbone})' if self.backbone else ''}, taught from {' and '.join(sources)}"
+        backbone, labels = f" ({self.backbone})" if self.backbone else "", self.labels
+        retrained = (
+            f", retrained to pass what is like {labels.false} false alarms under score {labels.most_score:g}"
+            if labels
+            else ""
         )
+        return f"{self.method} recipe{backbone}, taught from {' and '.join(sources)}{retrained}"

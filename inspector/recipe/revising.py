@@ -18,7 +18,7 @@ from inspector.recipe.labels import Labelled
 from inspector.recipe.loading import Recipe, make_comparison
 from inspector.recipe.manifest import ComparisonManifest, LabelsManifest
 from inspector.recipe.sources import evenly
-from inspector.recipe.store import write_recipe
+from inspector.recipe.store import BACKBONE_FILE, write_recipe
 from inspector.recipe.visibility import measure_visibility
 from inspector.recipe.zones_file import on_the_design
 
@@ -46,7 +46,8 @@ def adjust(
     settings = settings.model_copy(update={"false_alarms": false_alarms, "min_size_mm": min_size_mm, "zones": zones})
     # Of the design outside its zones. What was measured at another sensitivity no longer holds.
     plain = _comparison(recipe, settings.model_copy(update={"zones": []}))
-    visibility = settings.visibility if false_alarms == settings_of(recipe).false_alarms else {}
+    before = settings_of(recipe)
+    visibility = before.visibility if (false_alarms, min_size_mm) == (before.false_alarms, before.min_size_mm) else {}
     if patches and not visibility:
         visibility = measure_visibility(plain, *patches[len(patches) // 2][:2])
     settings = settings.model_copy(update={"visibility": visibility})
@@ -61,7 +62,13 @@ def adjust(
 
 
 def retrain(
-    recipe: Recipe, out: Path, labels: Sequence[Labelled], patches: list[Located], engine: EngineName, track: Track
+    recipe: Recipe,
+    out: Path,
+    labels: Sequence[Labelled],
+    patches: list[Located],
+    engine: EngineName,
+    track: Track,
+    weights: Path | None = None,
 ) -> None:
     """Adds a judge for findings up to the strongest that was called false, in place of any earlier one."""
     settings, rng = settings_of(recipe), np.random.default_rng(0)
@@ -85,9 +92,11 @@ def retrain(
     from inspector.features.backbone import find_backbone
     from inspector.features.selection import crop_engine
     from inspector.recipe.second_stage_teaching import teach_from_labels
-    from inspector.recipe.texture_files import BACKBONE_FILE, LABELS_FILE, read_backbone, second_stage_files
+    from inspector.recipe.texture_files import LABELS_FILE, read_backbone, second_stage_files
 
-    backbone = read_backbone(recipe.folder, recipe.manifest) if recipe.manifest.backbone else find_backbone(None, None)
+    backbone = (
+        read_backbone(recipe.folder, recipe.manifest) if recipe.manifest.backbone else find_backbone(None, weights)
+    )
     judge = teach_from_labels(false, real, hairs + spots, crop_engine(engine, backbone), track)
     files = second_stage_files(backbone, judge, LABELS_FILE)
     if recipe.manifest.backbone:

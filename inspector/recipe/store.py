@@ -13,7 +13,7 @@ from acquisition.errors import InputError, naming_the_file
 from acquisition.models import explain
 from inspector.recipe.manifest import FORMAT_VERSION, Manifest
 
-MANIFEST = "recipe.json"
+MANIFEST, DESIGN_FILE, BACKBONE_FILE = "recipe.json", "design.npy", "backbone.safetensors"
 
 
 def _sha256(content: bytes) -> str:

@@ -12,9 +12,8 @@ from inspector.detectors.texture_model import Judge, TextureModel, ViewModel, Wh
 from inspector.detectors.views import View
 from inspector.features.backbone import BLOCKS, Backbone
 from inspector.recipe.manifest import Manifest
-from inspector.recipe.store import read_file
+from inspector.recipe.store import BACKBONE_FILE, read_file
 
-BACKBONE_FILE = "backbone.safetensors"
 MODEL_FILE = "texture.safetensors"
 SECOND_STAGE_FILE = "second_stage.safetensors"
 LABELS_FILE = "labels.safetensors"

@@ -15,6 +15,7 @@ PROBES_MM = {
 }
 PROBE_LEVELS = 40
 SITES = 5
+NOT_SEEN = 9.0  # as is anything over solid
 
 Visibility = dict[str, dict[str, float]]  # by probe and ink, as a share of solid ink
 
@@ -39,6 +40,7 @@ def measure_visibility(comparison: Comparison, planes: Planes, lock: Lock | None
     visibility: Visibility = {}
     for name, size_mm in PROBES_MM.items():
         size_px = [max(1, round(1000 * mm / comparison.design.um_per_px)) for mm in size_mm]
+        reported = max(size_mm) >= comparison.min_size_mm
         probes = _probes(patch.shape[1:], size_px, comparison.baseline.printing.blur_px)
         for ink, letter in enumerate(INKS[-len(patch) :]):
             strength = 1.0
@@ -55,7 +57,7 @@ def measure_visibility(comparison: Comparison, planes: Planes, lock: Lock | None
                     for probe in probes
                 ]
                 strength /= max(float(np.median(scores)), 0.1)
-            visibility.setdefault(name, {})[letter] = round(strength * PROBE_LEVELS / 255, 3)
+            visibility.setdefault(name, {})[letter] = round(strength * PROBE_LEVELS / 255, 3) if reported else NOT_SEEN
     return visibility
 
 

@@ -12,8 +12,10 @@ from pydantic import ValidationError
 
 from inspector.console.users import remove_user, set_user
 from inspector.plant import ConsoleSettings
+from inspector.recipe.library import Library, Version
+from inspector.recipe.store import recipe_hash
 from tests.console_kit import api_client, browser_page
-from tests.line_kit import Bench, needs, wait_for
+from tests.line_kit import Bench, needs, tiny_recipe, wait_for
 
 pytestmark = [needs("openssl"), pytest.mark.xdist_group("access")]
 
@@ -101,6 +103,16 @@ def test_what_is_too_large_or_no_image_is_refused_and_leaves_no_version(secured)
     assert task["error"] == "../notes.txt: not an image in a supported format, or cut short"
     assert api.get(job).json()["card"]["versions"] == []
     assert "no active version" in api.post(f"{job}/activation", json={}).json()["detail"]
+
+
+def test_a_version_that_no_worker_took_is_neither_active_nor_left_prepared(secured):
+    library = Library(secured.config)
+    version = Version(number=1, recipe=recipe_hash(tiny_recipe(library.own_folder(1, 1), b"keener")))
+    library.save(1, library.card(1).model_copy(update={"versions": [version]}))
+    assert secured.operator.post("jobs/1/activation", json={"version": 1}).status_code == 403
+    assert "0 of 0 workers" in secured.engineer.post("jobs/1/activation", json={"version": 1}).json()["detail"]
+    wait_for(lambda: secured.viewer.get("live").json()["state"]["next_recipe"] != version.recipe)
+    assert (library.card(1).active, secured.engineer.delete("jobs/1/versions/1").status_code) == (0, 204)
 
 
 @needs("chromium")

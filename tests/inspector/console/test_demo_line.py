@@ -155,9 +155,7 @@ def test_an_engineer_teaches_and_activates_a_job_and_goes_back(line, default_dem
     go(page, "Live")
     expect(page.locator(".tiles")).to_contain_text(f"{NAME}Version 1")
     changes = [each["what"] for each in line.api.get("audit").json() if each["who"].startswith("console via")]
-    assert {"label_defect", "add_job", "upload_design", "teach", "adjust", "activate_version", "change_job"} <= {
-        *changes
-    }
+    assert {"label_defect", "add_job", "upload_design", "teach", "adjust", "prepare_job", "change_job"} <= {*changes}
     assert page.errors == []
 
 

@@ -48,7 +48,7 @@ export async function rollPage({ root, ids: [id] }) {
   ];
   const causes = Object.entries(uninspected_m2).map(([cause, m2]) => row([capital(spaced(cause)), area(m2)]));
   const kinds = tallies.map((each) => row([defectName(each), each.severity, number(each.defects)], `#/defects?roll=${id}&kind=${each.kind}`));
-  const limits = jobs.map((job) => card(`Job ${job.job}, from ${metres(job.y_mm)}`, visibilityTable(job.visibility)));
+  const limits = jobs.map((job) => card(`Job ${job.job}, from ${metres(job.y_mm)}`, job.summary && h("small", `A ${job.summary}.`), visibilityTable(job.visibility)));
   const [map, showMap] = zoomableMap(roll);
   const beside = h("div.stack", causes.length > 0 && card(null, table(["Uninspected", "Area"], causes)), kinds.length > 0 && card(null, table(["Defects", "Severity", "Count"], kinds)));
   fill(
