@@ -10,30 +10,20 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
 from genicam import genapi, gentl
 
 from acquisition.errors import InputError
 from acquisition.frames import ArrivalClock, Band, Frame, Unwrapper
-from acquisition.settings import PixelFormat, RigSettings
+from acquisition.settings import RigSettings
 
 with warnings.catch_warnings():  # importing harvesters changes the process's warning filters
     from harvesters.core import Callback, Harvester
+    from harvesters.util.pfnc import dict_by_names as FORMAT_CODES  # noqa: N812
 
 GENICAM_ERRORS = (gentl.GenericException, genapi.GenericException)
 FRAME_ID_PERIOD = 65_535  # GigE Vision's ids have 16 bits and skip 0
 MIN_WAIT_SECONDS = 0.002  # harvesters takes 0 for no limit
 LOST_STATUS = gentl.DEVICE_ACCESS_STATUS_LIST.DEVICE_ACCESS_STATUS_NOACCESS
-
-# Bytes a pixel, and which of them are the bands.
-LAYOUTS: dict[PixelFormat, tuple[int, tuple[int, ...]]] = {
-    "Mono8": (1, (0,)),
-    "RGB8": (3, (0, 1, 2)),
-    "BGR8": (3, (2, 1, 0)),
-    "RGBa8": (4, (0, 1, 2)),
-    "BGRa8": (4, (2, 1, 0)),
-}
 
 # harvesters logs a traceback for each error that it also raises. Ours say the same in one line.
 _harvesters_log = logging.getLogger(f"{__name__}.harvesters")
@@ -65,13 +55,29 @@ def _optional(module: Any, name: str, default: Any) -> Any:
         return default
 
 
+def image_in(buffer: Any, pixel_format: str) -> tuple[Any, int, int]:
+    """The buffer, or its first part in this format, with its offset and the padding of its lines."""
+    if _optional(buffer, "payload_type", None) != gentl.PAYLOADTYPE_INFO_IDS.PAYLOAD_TYPE_MULTI_PART:
+        return buffer, _optional(buffer, "image_offset", 0), _optional(buffer, "padding_x", 0)
+    for part in buffer.parts:
+        if part.data_format == FORMAT_CODES.get(pixel_format):
+            return part, part.data_offset, _optional(part, "x_padding", 0)
+    raise InputError(f"no part of the camera's buffers is {pixel_format}")
+
+
 def copy_bands(buffer: Any, rig: RigSettings) -> list[Band]:
-    """From a raw buffer, since harvesters' own arrays keep line padding and ignore the image offset."""
-    size, channels = LAYOUTS[rig.pixel_format]
-    shape = (rig.frame_height_px, rig.frame_width_px, size)
-    strides = (rig.frame_width_px * size + _optional(buffer, "padding_x", 0), size, 1)
-    pixels = np.ndarray(shape, np.uint8, buffer.raw_buffer, _optional(buffer, "image_offset", 0), strides)
-    return [np.asarray(cv2.extractChannel(pixels, channel), np.uint8) for channel in channels]
+    """From a raw buffer, since harvesters' own arrays keep line padding, ignore the offset, and unpack slowly."""
+    image, offset, padding = image_in(buffer, rig.pixel_format)
+    _check_size(rig, _optional(image, "width", rig.frame_width_px), _optional(image, "height", rig.frame_height_px))
+    return rig.layout.bands(buffer.raw_buffer, offset, rig.frame_height_px, rig.frame_width_px, padding)
+
+
+def _check_size(rig: RigSettings, columns: int, rows: int) -> None:
+    if (columns, rows) != (rig.frame_width_px, rig.frame_height_px):
+        raise InputError(
+            f"a camera's frames are {columns} × {rows} px, "
+            f"but the config says {rig.frame_width_px} × {rig.frame_height_px} px"
+        )
 
 
 class Camera:
@@ -126,7 +132,7 @@ class Camera:
             self.frames_lost += max(frame_id - self._frame_id - 1, 0)
         self._frame_id = frame_id
         try:
-            flash = self._chunk(rig.feature_names.flash_chunk) if rig.flashes > 1 else 0
+            flash = self._flash() if rig.flashes > 1 else 0
             if rig.position_from == "encoder":
                 counts = self._unwrap_encoder(self._chunk(rig.feature_names.encoder_chunk))
                 y_px = rig.to_px(counts / rig.encoder_counts_per_mm)
@@ -135,10 +141,18 @@ class Camera:
         except genapi.AccessException:  # this frame came without its chunks
             self._on_incomplete()
             return None
-        self._check_size(
-            _optional(buffer, "width", rig.frame_width_px), _optional(buffer, "height", rig.frame_height_px)
-        )
         return Frame(flash, y_px, copy_bands(buffer, rig), arrived_at)
+
+    def _flash(self) -> int:
+        """One past the last, if it is none of them."""
+        value = self._chunk(self._rig.feature_names.flash_chunk) & self._rig.flash_mask
+        return (*self._rig.flash_values, value).index(value)
+
+    def value(self, name: str) -> Any:
+        """None if the camera lacks that feature."""
+        with suppress(*GENICAM_ERRORS, AttributeError):
+            return getattr(self._features, name).value
+        return None
 
     def _chunk(self, name: str) -> int:
         return int(getattr(self._features, name).value)
@@ -164,19 +178,12 @@ class Camera:
             self._set(names.trigger_mode, "On")
         elif hasattr(self._features, names.trigger_mode):
             self._set(names.trigger_mode, "Off")
-        for table in rig.features:
+        for table in (*rig.features, *rig.camera(self._name).features):
             for name, value in table.items():
                 self._set(name, value)
-        self._check_size(self._features.Width.value, self._features.Height.value)
+        _check_size(rig, self._features.Width.value, self._features.Height.value)
         if (found := self._features.PixelFormat.value) != rig.pixel_format:
             raise InputError(f"camera {self._name}: features set {found}, but pixel_format is {rig.pixel_format}")
-
-    def _check_size(self, columns: int, rows: int) -> None:
-        if (columns, rows) != (self._rig.frame_width_px, self._rig.frame_height_px):
-            raise InputError(
-                f"camera {self._name}: its frames are {columns} × {rows} px, "
-                f"but the config says {self._rig.frame_width_px} × {self._rig.frame_height_px} px"
-            )
 
     def _feature(self, name: str) -> Any:
         try:
@@ -210,15 +217,44 @@ def _producer_library(path: Path) -> AbstractContextManager[Path]:
     return nullcontext(path)
 
 
-def _connect(harvester: Any, rig: RigSettings, name: str) -> Any:
-    serial_number = rig.camera(name).serial_number
-    found = [device.property_dict["serial_number"] for device in harvester.device_info_list]
-    if serial_number not in found:
-        others = ", ".join(map(str, found)) or "no camera, or is not a GenTL producer"
-        raise InputError(f"camera {name}: no serial number {serial_number}; {rig.producer} finds {others}")
+@contextmanager
+def open_producer(producer: Path) -> Iterator[Any]:
+    """A harvester, with its devices listed."""
+    with ExitStack() as stack:
+        library = stack.enter_context(_producer_library(producer))
+        stack.callback(_reset, harvester := Harvester(logger=_harvesters_log))
+        try:
+            harvester.add_file(str(library))
+            harvester.update()
+        except GENICAM_ERRORS as error:
+            raise InputError(f"{producer} cannot be opened: {_reason(error)}") from error
+        yield harvester
+
+
+def _reset(harvester: Any) -> None:
+    """It works only once. A lost camera may refuse even to be closed."""
+    with suppress(*GENICAM_ERRORS):
+        harvester.reset()
+
+
+@contextmanager
+def open_device(harvester: Any, index: int, name: str) -> Iterator[Any]:
+    """Its acquirer."""
+    try:
+        acquirer = _create(harvester, index)
+        try:
+            yield acquirer
+        finally:
+            with suppress(*GENICAM_ERRORS):
+                _disconnect(acquirer)
+    except GENICAM_ERRORS as error:
+        raise InputError(f"camera {name} cannot be opened: {_reason(error)}") from error
+
+
+def _create(harvester: Any, index: int) -> Any:
     handler = signal.getsignal(signal.SIGINT)
     try:
-        return harvester.create(found.index(serial_number))
+        return harvester.create(index)
     finally:
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, handler)  # harvesters has put its own in
@@ -239,17 +275,13 @@ def open_camera(
     rig: RigSettings, name: str, on_incomplete: Callable[[], None], near_px: int | None = None
 ) -> Iterator[Camera]:
     """Connect, set the features and start acquiring. Positions count the encoder's wraps from `near_px`."""
-    with ExitStack() as stack:
-        library = stack.enter_context(_producer_library(rig.producer))
-        stack.enter_context(suppress(*GENICAM_ERRORS))  # a lost camera may refuse even to be closed
-        try:
-            harvester = stack.enter_context(Harvester(logger=_harvesters_log))  # it can be reset only once
-            harvester.add_file(str(library))
-            harvester.update()
-            acquirer = _connect(harvester, rig, name)
-            stack.callback(_disconnect, acquirer)
+    serial_number = rig.camera(name).serial_number
+    with open_producer(rig.producer) as harvester:
+        found = [device.property_dict["serial_number"] for device in harvester.device_info_list]
+        if serial_number not in found:
+            others = ", ".join(map(str, found)) or "no camera, or is not a GenTL producer"
+            raise InputError(f"camera {name}: no serial number {serial_number}; {rig.producer} finds {others}")
+        with open_device(harvester, found.index(serial_number), name) as acquirer:
             camera = Camera(acquirer, rig, name, on_incomplete, near_px)
             acquirer.start()
-        except GENICAM_ERRORS as error:
-            raise InputError(f"camera {name} cannot be opened: {_reason(error)}") from error
-        yield camera
+            yield camera

@@ -1,7 +1,7 @@
 """A camera's captures: ink planes at a place on the web, or the reason why there are none."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from math import ceil, floor
 
@@ -12,8 +12,10 @@ from acquisition.camera import CameraLostError
 from acquisition.flashes import Cause, FlashGroup, FlashGroups, open_flash_groups
 from acquisition.frames import Band
 from acquisition.lanes import Lane
+from acquisition.lens import Straightener
 from acquisition.lighting import FlashWatch, lighting_of, sharpness
 from acquisition.patch import Patch, Place, Planes
+from acquisition.recording import Replay
 from acquisition.separation import Separator
 from acquisition.settings import RigSettings
 from acquisition.stream.messages import Trigger
@@ -67,7 +69,9 @@ class CaptureMaker:
         self._latest: FlashGroup | None = None
         self._rig = rig
         self._camera_name = camera_name
-        self._spare_rows = rig.frame_height_px - rig.capture_rows
+        camera, self._spare_rows = rig.camera(camera_name), rig.spare_rows(camera_name)
+        self._y_px, self._inset_px = rig.to_px(camera.y_mm), rig.inset_px(camera_name)[1]
+        self._straighten = camera.lens and Straightener(camera.lens, rig.frame_width_px, rig.frame_height_px)
         self._x_px = rig.window_px(camera_name)[0]
         self._lane = Lane(rig, camera_name)
         self._separator = Separator(rig, camera_name)
@@ -75,8 +79,9 @@ class CaptureMaker:
     def make(self, group: FlashGroup) -> Iterator[Capture | VoidCapture]:
         """A void for each capture that never came, then the group's own. Nothing for web that passes a second time."""
         positions = [group.y_px] if group.fault else [frame.y_px for frame in group.frames for _ in frame.bands]
+        positions = [y_px + self._y_px for y_px in positions]
         fault = group.fault or self._lighting_fault(group)
-        first, last = ceil(max(positions)), floor(min(positions)) + self._spare_rows
+        first, last = ceil(max(positions)) + self._inset_px, floor(min(positions)) + self._inset_px + self._spare_rows
         stalled, self._latest = self._stalled(group), group
         if stalled:
             yield VoidCapture("encoder", self._lane.places_again(first))
@@ -95,8 +100,9 @@ class CaptureMaker:
         if fault:
             yield VoidCapture(fault, places)
         else:
-            planes = self._separator.separate(group.bands, [top - y_px for y_px in positions])
-            yield Capture(planes, self._x_px, top, group.frames[-1].arrived_at, places, group.frames[0].y_px)
+            bands = list(map(self._straighten, group.bands)) if self._straighten else group.bands
+            planes = self._separator.separate(bands, [top - y_px for y_px in positions])
+            yield Capture(planes, self._x_px, top, group.frames[-1].arrived_at, places, positions[0])
 
     def _lighting_fault(self, group: FlashGroup) -> Cause | None:
         bands = group.bands
@@ -113,21 +119,23 @@ class CaptureMaker:
 
 
 class Captures:
-    def __init__(self, groups: FlashGroups, maker: CaptureMaker) -> None:
-        self._groups = groups
+    def __init__(self, groups: FlashGroups | Replay, maker: CaptureMaker) -> None:
+        self.on_group: Callable[[FlashGroup], object] = lambda _: None
+        self._groups, self.can_wait = groups, isinstance(groups, Replay)
         self.maker = maker
         self._made: Iterator[Capture | VoidCapture] = iter(())
 
     @property
     def frames_lost(self) -> int:
         """How many frames the camera took that did not arrive whole."""
-        return self._groups.camera.frames_lost
+        return self._groups.frames_lost
 
     def poll(self, timeout_seconds: float) -> Capture | VoidCapture | None:
         """The next capture along the web; None if none came in time. Raises `CameraLostError`."""
         if capture := next(self._made, None):
             return capture
         if group := self._groups.poll(timeout_seconds):
+            self.on_group(group)
             self._made = self.maker.make(group)
         return next(self._made, None)
 
@@ -135,5 +143,6 @@ class Captures:
 @contextmanager
 def open_captures(rig: RigSettings, camera_name: str, near_px: int | None = None) -> Iterator[Captures]:
     maker = CaptureMaker(rig, camera_name)  # before the camera starts, so that no frame waits for it
-    with open_flash_groups(rig, camera_name, near_px) as groups:
+    replay = nullcontext(Replay(rig, camera_name, rig.producer)) if rig.producer.is_dir() else None
+    with replay or open_flash_groups(rig, camera_name, near_px) as groups:
         yield Captures(groups, maker)

@@ -38,7 +38,7 @@ class FlashGrouper:
     def __init__(self, rig: RigSettings) -> None:
         self._flashes = list(range(rig.flashes))
         self._reach_px = rig.capture_pitch_px / 2
-        self._max_travel_px = min(rig.frame_height_px - rig.capture_rows - 1, self._reach_px)
+        self._max_travel_px = min(min(rig.spare_rows(camera.name) for camera in rig.cameras) - 1, self._reach_px)
         self._timeout_seconds = rig.flash_timeout_seconds
         self._frames: list[Frame] = []
         self._closed_y_px: float | None = None
@@ -91,6 +91,10 @@ class FlashGroups:
         self.camera = camera
         self._grouper = grouper
         self._ended: deque[FlashGroup] = deque()
+
+    @property
+    def frames_lost(self) -> int:
+        return self.camera.frames_lost
 
     def poll(self, timeout_seconds: float) -> FlashGroup | None:
         deadline = time.monotonic() + timeout_seconds

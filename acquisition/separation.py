@@ -99,7 +99,7 @@ class Separator:
 
         self._unmixing = np.zeros((len(INKS), len(INKS)), F)
         inks = slice(3, 4) if rig.bands == 1 else slice(0, rig.bands)
-        self._unmixing[inks, : rig.bands] = 255 / DENSITY_STEPS * np.linalg.inv(rig.ink_densities)
+        self._unmixing[inks, : rig.bands] = 255 / DENSITY_STEPS * np.linalg.inv(rig.ink_densities(camera_name))
         self.separate(list(np.zeros(shape, np.uint8)), [0] * rig.bands)  # compiles, before any frame waits for it
 
     def separate(self, bands: Sequence[Band], first_rows: Sequence[float]) -> Planes:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import closing, nullcontext
 from threading import Event
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
@@ -11,13 +12,15 @@ from acquisition.captures import Capture, Captures, VoidCapture, open_captures
 from acquisition.lifecycle import RareWarnings, stop_on_signals
 from acquisition.metrics import SECONDS_BUCKETS, Vitals, serve_metrics
 from acquisition.patch import Box
-from acquisition.settings import RigSettings
+from acquisition.recording import AlarmRecorder
+from acquisition.settings import RecordingSettings, RigSettings
 from acquisition.stream.channel import Network
 from acquisition.stream.sender import PatchSender, Source
 from acquisition.stream.showcase import Shown
 
 _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 3.0
+_REPLAY_PATCHES = 16
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +65,14 @@ class _Metrics:
             self._sharpness.labels(self._camera).set(captures.maker.sharpness)
 
 
-def _acquire(captures: Captures, sender: PatchSender, metrics: _Metrics, vitals: Vitals, stop: Event) -> None:
+def _acquire(
+    captures: Captures,
+    sender: PatchSender,
+    metrics: _Metrics,
+    vitals: Vitals,
+    recorder: AlarmRecorder | None,
+    stop: Event,
+) -> None:
     before = sender.orders
     try:
         while not stop.is_set():
@@ -70,7 +80,14 @@ def _acquire(captures: Captures, sender: PatchSender, metrics: _Metrics, vitals:
             vitals.beat("" if sender.workers else "no_worker")
             if (orders := sender.orders) and before and orders.origins != before.origins:
                 captures.maker.starts_over = True
+            if recorder:
+                if orders and before and orders.last_alarm != before.last_alarm:
+                    recorder.on_alarm(orders.last_alarm)
+                recorder.step()
             before = orders
+            if captures.can_wait and sender.pending > _REPLAY_PATCHES:
+                time.sleep(_POLL_SECONDS / 10)
+                continue
             capture = captures.poll(_POLL_SECONDS)
             sender.tell(True, captures.maker.trigger)
             if isinstance(capture, VoidCapture):
@@ -84,7 +101,9 @@ def _acquire(captures: Captures, sender: PatchSender, metrics: _Metrics, vitals:
         sender.tell(False, captures.maker.trigger)
 
 
-def run_acquisition(rig: RigSettings, source: Source, on_ready: Callable[[], None] = lambda: None) -> None:
+def run_acquisition(
+    rig: RigSettings, source: Source, recording: RecordingSettings | None, on_ready: Callable[[], None] = lambda: None
+) -> None:
     """Until SIGINT or SIGTERM. Raises `CameraLostError`, once the patches that it holds have their results."""
     with (
         stop_on_signals() as stop,
@@ -103,4 +122,7 @@ def run_acquisition(rig: RigSettings, source: Source, on_ready: Callable[[], Non
         with open_captures(rig, source.camera, sender.orders.near_px) as captures:
             log.info("acquiring")
             on_ready()
-            _acquire(captures, sender, metrics, registry, stop)
+            with closing(AlarmRecorder(recording, source.camera)) if recording else nullcontext() as recorder:
+                if recorder:
+                    captures.on_group = recorder.add
+                _acquire(captures, sender, metrics, registry, recorder, stop)

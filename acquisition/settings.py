@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from math import ceil
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -9,19 +10,22 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, model_validator
 
 from acquisition.errors import InputError
+from acquisition.lens import Lens
 from acquisition.models import FilePath, Model
 from acquisition.patch import PATCH_PX
+from acquisition.pixels import Layout
 from acquisition.tiling import OVERLAP_PX, tile
 
 MAX_FRAME_PX = 16_384
 DEFAULT_CAPTURE_OVERLAP_PX = 64
+LEAST_SPARE_ROWS = 8  # for the travel between flashes
 MAX_UNMIXING_CONDITION = 100  # beyond it, unmixing gives amplified noise
 
-PixelFormat = Literal["Mono8", "RGB8", "BGR8", "RGBa8", "BGRa8"]
 Features = dict[str, bool | int | float | str]
 Level = Annotated[float, Field(ge=0, le=100)]
 Transmission = Annotated[float, Field(gt=0, le=1)]
 PerBand = tuple[Transmission, Transmission, Transmission, Transmission]
+Transmissions = tuple[PerBand, PerBand, PerBand, PerBand]
 
 
 class CameraSettings(Model):
@@ -30,6 +34,16 @@ class CameraSettings(Model):
     x_mm: float  # where its first column lies across the web
     dark_levels: list[Level] | None = None  # grey level without light, one a band
     flat_field: FilePath | None = None  # what `inspector flat-field` wrote
+    y_mm: float = 0  # how much further on the web it sees at the same encoder count
+    features: tuple[Features, ...] = ()  # set after the rig's
+    lens: Lens | None = None
+    ink_transmission: Transmissions | None = None  # under its own lamps
+
+
+class RecordingSettings(Model):
+    folder: FilePath = Field(default=Path("recordings"), validate_default=True)
+    seconds: float = Field(default=2, gt=0, le=60)  # before an alarm, and after it
+    keep: int = Field(default=20, ge=1, le=10_000)
 
 
 class FeatureNames(Model):
@@ -46,14 +60,18 @@ class FeatureNames(Model):
 
 
 class RigSettings(Model):
-    producer: FilePath  # a GenTL producer (.cti), or a virtual press (.toml)
+    producer: FilePath  # a GenTL producer (.cti), a virtual press (.toml), or a recording
+    calibration: FilePath | None = None  # the folder that `inspector calibrate` writes
+    calibration_id: str | None = None  # once that has been applied
     web_width_mm: PositiveFloat
     um_per_px: PositiveFloat = 43.0
     frame_width_px: int = Field(default=2048, ge=PATCH_PX, le=MAX_FRAME_PX)
     frame_height_px: int = Field(default=2048, ge=PATCH_PX, le=MAX_FRAME_PX)
     capture_pitch_mm: PositiveFloat | None = None  # web travel from one capture to the next
-    pixel_format: PixelFormat = "Mono8"
+    pixel_format: str = "Mono8"
     flashes: Literal[1, 4] = 4
+    flash_values: tuple[int, int, int, int] = (0, 1, 2, 3)  # of the flash chunk, under `flash_mask`
+    flash_mask: int = -1
 
     position_from: Literal["encoder", "frame_id"] = "encoder"
     encoder_counts_per_mm: PositiveFloat = 1000.0
@@ -73,7 +91,7 @@ class RigSettings(Model):
     dead_flash_level: Level = 16
     max_saturated_share: float = Field(default=0.25, ge=0, le=1)
     # Rows: solid C, M, Y and K. Columns: the share of paper's light left in red, green, blue and near infrared.
-    ink_transmission: tuple[PerBand, PerBand, PerBand, PerBand] = (
+    ink_transmission: Transmissions = (
         (0.10, 0.45, 0.75, 0.95),
         (0.80, 0.10, 0.35, 0.97),
         (0.96, 0.85, 0.10, 0.98),
@@ -107,13 +125,17 @@ class RigSettings(Model):
         return max(PATCH_PX, ceil(self.capture_pitch_px) + OVERLAP_PX)
 
     @property
-    def bands(self) -> int:
-        return self.flashes if self.pixel_format == "Mono8" else 3
+    def layout(self) -> Layout:
+        return Layout.named(self.pixel_format)
 
     @property
-    def ink_densities(self) -> NDArray[np.float64]:
+    def bands(self) -> int:
+        return self.flashes if self.layout.colours == "Mono" else 3
+
+    def ink_densities(self, name: str) -> NDArray[np.float64]:
         """Band by ink, for the inks that the bands tell apart: C, M, Y and K; C, M and Y; or K."""
-        densities: NDArray[np.float64] = -np.log(np.array(self.ink_transmission)).T
+        transmission = self.camera(name).ink_transmission or self.ink_transmission
+        densities: NDArray[np.float64] = -np.log(np.array(transmission)).T
         return densities[1:2, 3:] if self.bands == 1 else densities[: self.bands, : self.bands]
 
     @property
@@ -124,8 +146,16 @@ class RigSettings(Model):
 
     def view_px(self, name: str) -> tuple[int, int]:
         """The x range of the web that this camera's frame shows."""
-        left = round(self.to_px(self.camera(name).x_mm))
-        return left, left + self.frame_width_px
+        left, (inset, _) = round(self.to_px(self.camera(name).x_mm)), self.inset_px(name)
+        return left + inset, left + self.frame_width_px - inset
+
+    def inset_px(self, name: str) -> tuple[int, int]:
+        """The columns and rows at each side of a straightened frame that the camera did not see."""
+        lens = self.camera(name).lens
+        return lens.inset_px(self.frame_width_px, self.frame_height_px) if lens else (0, 0)
+
+    def spare_rows(self, name: str) -> int:
+        return self.frame_height_px - 2 * self.inset_px(name)[1] - self.capture_rows
 
     def lane_px(self, name: str) -> tuple[int, int]:
         """The x range that this camera answers for. Lanes meet in the middle of the cameras' overlaps."""
@@ -145,8 +175,8 @@ class RigSettings(Model):
 
     def window_columns(self, name: str) -> slice:
         """The window, in the camera's frame."""
-        (left, right), (view_left, _) = self.window_px(name), self.view_px(name)
-        return slice(left - view_left, right - view_left)
+        (left, right), frame_left = self.window_px(name), round(self.to_px(self.camera(name).x_mm))
+        return slice(left - frame_left, right - frame_left)
 
     def dark_levels(self, name: str) -> list[float]:
         return self.camera(name).dark_levels or [0] * self.bands
@@ -176,8 +206,12 @@ class RigSettings(Model):
 
     @model_validator(mode="after")
     def _captures_can_be_made(self) -> Self:
-        if self.flashes > 1 and (self.pixel_format != "Mono8" or self.position_from != "encoder"):
-            raise ValueError('four flashes need pixel_format = "Mono8" and position_from = "encoder"')
+        if self.frame_width_px % self.layout.group[0]:
+            raise ValueError(f"with {self.pixel_format}, frame_width_px must be a multiple of {self.layout.group[0]}")
+        if len(set(self.flash_values)) < len(self.flash_values):
+            raise ValueError("flash_values must differ")
+        if self.flashes > 1 and (self.layout.colours != "Mono" or self.position_from != "encoder"):
+            raise ValueError('four flashes need a Mono pixel_format and position_from = "encoder"')
         if self.position_from == "frame_id" and self.capture_pitch_mm is None:
             raise ValueError('position_from = "frame_id" needs capture_pitch_mm')
         if self.capture_pitch_px < OVERLAP_PX:
@@ -190,6 +224,11 @@ class RigSettings(Model):
         for camera in self.cameras:
             if camera.dark_levels is not None and len(camera.dark_levels) != self.bands:
                 raise ValueError(f"camera {camera.name} needs {self.bands} dark_levels, one a band")
-        if np.linalg.cond(self.ink_densities) > MAX_UNMIXING_CONDITION:
-            raise ValueError("ink_transmission does not tell the inks apart")
+            if np.linalg.cond(self.ink_densities(camera.name)) > MAX_UNMIXING_CONDITION:
+                raise ValueError("ink_transmission does not tell the inks apart")
+            if self.spare_rows(camera.name) < (LEAST_SPARE_ROWS if camera.lens else 1):
+                raise ValueError(
+                    f"camera {camera.name} loses {2 * self.inset_px(camera.name)[1]} rows to its rotation, scale and "
+                    "distortion, so its captures would not overlap; align it, or shorten capture_pitch_mm"
+                )
         return self

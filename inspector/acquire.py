@@ -13,6 +13,6 @@ def run_camera(config: LineConfig, name: str, on_ready: Callable[[], None] = lam
     """Until SIGINT or SIGTERM. A lost camera is an `InputError`, so the process ends with one line and is restarted."""
     addresses = config.camera_addresses(name)
     try:
-        run_acquisition(config.rig, Source(name, addresses, config, config.read_keys()), on_ready)
+        run_acquisition(config.rig, Source(name, addresses, config, config.read_keys()), config.recording, on_ready)
     except CameraLostError as error:
         raise InputError(str(error)) from error

@@ -8,10 +8,11 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from acquisition.calibration.stored import calibrated
 from acquisition.errors import InputError
 from acquisition.lifecycle import usable_cores
 from acquisition.models import FilePath, Model, read_toml
-from acquisition.settings import RigSettings
+from acquisition.settings import RecordingSettings, RigSettings
 from acquisition.stream.access import Keys
 from acquisition.stream.settings import Address, CameraAddresses, StreamLimits
 from inspector.choices import EngineName
@@ -73,6 +74,7 @@ class LineConfig(StreamLimits):
     store: StoreSettings = Field(default={}, validate_default=True)
     workers: WorkerSettings = Field(default={}, validate_default=True)
     console: ConsoleSettings = Field(default={}, validate_default=True)
+    recording: RecordingSettings | None = None
     network: NetworkSettings = NetworkSettings()
 
     @model_validator(mode="after")
@@ -164,14 +166,14 @@ class LineConfig(StreamLimits):
             moved = self.model_copy(update={"network": self.network.model_copy(update={"base_port": base_port})})
             try:
                 with ExitStack() as probes:
-                    for address in moved._listening_addresses():
+                    for address in moved.listening_addresses():
                         probes.enter_context(socket.create_server(address))
             except OSError:
                 continue
             return moved
         raise InputError("found no free range of ports on this host")
 
-    def _listening_addresses(self) -> set[Address]:
+    def listening_addresses(self) -> set[Address]:
         return {
             self.events_address,
             self.line_metrics_address,
@@ -183,5 +185,6 @@ class LineConfig(StreamLimits):
         }
 
 
-def load_config(path: Path) -> LineConfig:
-    return read_toml(path, LineConfig)
+def load_config(path: Path, with_calibration: bool = True) -> LineConfig:
+    config = read_toml(path, LineConfig)
+    return config.model_copy(update={"rig": calibrated(config.rig)}) if with_calibration else config

@@ -6,7 +6,7 @@ from acquisition.commissioning import save_prints
 from acquisition.images import Image, read_image
 from acquisition.simulator.press import Press
 from acquisition.simulator.settings import PressSettings
-from inspector.demo.preparation import flat_fielded_rig, write_toml
+from inspector.demo.preparation import calibrated_rig, write_toml
 from inspector.inspection import Inspector
 from inspector.recipe.teaching import Lesson, teach
 
@@ -17,7 +17,7 @@ def printed(job, captures=1, placed=(), seed=5, design="design.tif", **settings)
     """The files of one camera's captures, and the truth."""
     folder = job / f"prints{next(NUMBERS)}"
     press = {"design": str(job / design), "cameras": 1, "seed": seed, "defects": {"placed": list(placed)}, **settings}
-    rig = flat_fielded_rig(write_toml(job / "trial.toml", press), triggered=False)
+    rig = calibrated_rig(write_toml(job / "trial.toml", press), triggered=False)
     return save_prints(rig, "camera0", folder, captures), Press(PressSettings(**press)).defects_between(0, 1000)
 
 

@@ -82,5 +82,5 @@ def test_the_workers_manifest_fits_the_kubernetes_schema():
 
 
 def test_the_full_line_has_a_console_with_a_login():
-    config = load_config(ROOT / "configs/line-2m.toml")
+    config = load_config(ROOT / "configs/line-2m.toml", with_calibration=False)
     assert (config.rig.web_width_mm, config.console_url[:6], bool(config.console.users)) == (2000, "https:", True)

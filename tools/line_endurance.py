@@ -7,13 +7,12 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from acquisition.commissioning import save_flat_field
+from acquisition.commissioning import save_prints
 from acquisition.images import DESIGN_UM_PER_PX, write_cmyk
 from acquisition.simulator.decor import wood_decor
-from acquisition.simulator.rig import rig_for
 from inspector.cli.progress import track
-from inspector.demo.preparation import commission, write_toml
-from inspector.recipe.teaching import Lesson
+from inspector.demo.preparation import calibrate_cameras, calibrated_rig, write_toml
+from inspector.recipe.teaching import Lesson, teach
 from inspector.store import reader
 from tools.live_line import LiveLine, line_config, pre_rendered, running
 
@@ -22,7 +21,7 @@ MM_PER_PX = 0.043
 REPEAT_PX, STEADY = 2015, {"wander_mm": 0.04, "stretch_along": 0.00005}
 PITCH_MM, WEB_WIDTH_MM = REPEAT_PX * DESIGN_UM_PER_PX / 1000, 2000 * MM_PER_PX  # 4 × 4 patches
 CAMERA = {"cameras": 1, "frame_width_px": 2048, "frame_height_px": 2048, "capture_pitch_mm": PITCH_MM}
-LOOP_CAPTURES = 12
+LOOP_CAPTURES, GOOD_CAPTURES = 12, 4
 MEGAPIXELS_A_MM = WEB_WIDTH_MM / MM_PER_PX**2 / 1e6
 RAMP_FROM, RAMP_FACTOR, RAMP_SECONDS, RAMP_STEPS = 250.0, 1.07, 5, 40
 WARM_UP_SECONDS = 10
@@ -30,10 +29,13 @@ SEAM_MM = 64 * MM_PER_PX
 
 
 def commission_one_camera(folder: Path) -> None:
-    write_cmyk(folder / "decor.tif", wood_decor(REPEAT_PX, 2048, seed=0), DESIGN_UM_PER_PX)
-    commission(folder, {"design": str(folder / "decor.tif")}, Lesson(), track)
-    paper = rig_for(write_toml(folder / "paper.toml", CAMERA | {"bare_paper": True}), triggered=False)
-    save_flat_field(paper, "camera0", folder / "camera0-flat.tif")
+    write_cmyk(folder / "design.tif", wood_decor(REPEAT_PX, 2048, seed=0), DESIGN_UM_PER_PX)
+    calibrate_cameras(folder, CAMERA)
+    good = calibrated_rig(
+        write_toml(folder / "good.toml", CAMERA | {"design": "design.tif", "seed": 1}), triggered=False
+    )
+    save_prints(good, "camera0", folder / "good", GOOD_CAPTURES)
+    teach(Lesson(folder / "design.tif", folder / "good"), folder / "recipe", track)
 
 
 def start(folder: Path, name: str, console: bool = False, **drive: Any) -> Any:

@@ -15,7 +15,7 @@ from acquisition.simulator.gentl.clock import WebClock
 from acquisition.simulator.press import Press
 from acquisition.simulator.settings import PressSettings
 from inspector.config import LineConfig
-from inspector.demo.preparation import flat_fielded_rig, write_toml
+from inspector.demo.preparation import calibrated_rig, write_toml
 from inspector.outputs.events import DefectEvent, StatusEvent
 from inspector.outputs.zeromq import EventSubscriber
 from inspector.supervisor import RunningLine
@@ -61,7 +61,7 @@ def pre_rendered(folder: Path, press: dict[str, Any], loop_captures: int) -> Pre
 
 def line_config(folder: Path, store: Path, **settings: Any) -> LineConfig:
     controller = {"marker_distance_mm": 3000, "counts_per_mm": COUNTS_PER_MM, "modbus": settings.pop("modbus", {})}
-    rig = flat_fielded_rig(folder / "looped.toml", triggered=True)
+    rig = calibrated_rig(folder / "looped.toml", triggered=True)
     rig = rig.model_copy(update=settings.pop("rig", {}))
     own = {"recipe": folder / "recipe", "rig": rig, "store": {"path": store}, "controller": controller}
     own |= {"console": {"enabled": False}, "library": folder / "job-library"}

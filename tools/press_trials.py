@@ -15,7 +15,7 @@ from acquisition.patch import PATCH_PX, Box, Finding, Lock, Patch, nearest_lock
 from acquisition.simulator.press import Press
 from acquisition.simulator.settings import PressSettings
 from inspector.cli.progress import track
-from inspector.demo.preparation import commission, flat_fielded_rig, write_toml
+from inspector.demo.preparation import calibrated_rig, commission, write_toml
 from inspector.demo.scoring import locates
 from inspector.detectors.cascade import CascadeDetector
 from inspector.line.merging import Defect, merge_findings
@@ -72,7 +72,7 @@ def run_web(
     settings = {"design": "design.tif", "cameras": 1, "length_mm": length_mm, **press}
     press_file, followers = write_toml(folder / "trial.toml", settings), list(map(Follower, detectors))
     printed = read_toml(press_file, PressSettings)
-    with open_captures(flat_fielded_rig(press_file, triggered=False), "camera0") as camera:
+    with open_captures(calibrated_rig(press_file, triggered=False), "camera0") as camera:
         for _ in track(range(printed.capture_count or 0), title):
             capture = camera.poll(60)
             assert isinstance(capture, Capture)

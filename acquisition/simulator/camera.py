@@ -6,6 +6,7 @@ from math import ceil, floor, hypot, prod
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from acquisition.patch import Box
@@ -34,7 +35,10 @@ class Camera:
         random = generator(settings.seed, "camera", index)
         self._flash_drifts = [Drift(random, variance.flash_drift, 500, 50_000) for _ in range(FLASHES)]
 
-        random = generator(settings.camera_seed, "optics", index)
+        seed, mounting = settings.camera_seed + (index in settings.mounting.swapped), settings.mounting
+        self._askew, lamps = _askew(settings, generator(seed, "mounting", index)), generator(seed, "lamps", index)
+        self._reach_px = ceil(np.abs(self._askew).max())
+        random = generator(seed, "optics", index)
         # Both run to 1 in the frame's corners.
         half_diagonal_px = hypot(settings.frame_width_px, settings.frame_height_px) / 2
         x = (np.arange(settings.frame_width_px) - settings.frame_width_px / 2) / half_diagonal_px
@@ -45,13 +49,13 @@ class Camera:
         self._paper_levels = []
         for _ in range(FLASHES):
             across, along = (Drift(random, variance.lamp_unevenness / 2, 0.7, 5) for _ in range(2))
-            lamp = 1 + across.at(x) + along.at(y)
+            lamp = (1 + across.at(x) + along.at(y)) * (1 - lamps.uniform(0, mounting.lamp))
             self._paper_levels.append(((PAPER_LEVEL - DARK_LEVEL) * lamp * sensor).astype(np.float32))
 
     def field_of_view(self, number: int, faults: list[list[Fault]]) -> Box:
         """All of the web that sends light into a capture."""
         settings = self._settings
-        margin = _radius_px(max(map(self._blur_px, faults))) + 2
+        margin = _radius_px(max(map(self._blur_px, faults))) + 2 + (self._reach_px and self._reach_px + 2)
         top, last = (floor(settings.position_mm(number, flash) / settings.mm_per_px) for flash in (0, FLASHES - 1))
         width, height = settings.frame_width_px, settings.frame_height_px + last - top
         return Box(settings.camera_x_px(self._index) - margin, top - margin, width + 2 * margin, height + 2 * margin)
@@ -96,11 +100,33 @@ class Camera:
         along = np.convolve(across, _cubic_weights(fraction))
         image = cv2.sepFilter2D(reflectance, -1, across, along, anchor=(radius, radius + 1))
         top, left = int(row) - view.y, settings.camera_x_px(self._index) - view.x
+        if self._reach_px:
+            x, y = np.indices(self._askew.shape[1:], np.float32)[::-1] + self._askew
+            return np.asarray(cv2.remap(image, x + left, y + top, cv2.INTER_CUBIC), np.float32)
         return np.asarray(image[top:, left:][: settings.frame_height_px, : settings.frame_width_px], np.float32)
 
     def _blur_px(self, faults: list[Fault]) -> float:
         defocus = [fault.strength or _DEFOCUS_PX for fault in faults if fault.kind == "defocus"]
         return hypot(self._settings.variance.blur_px, *defocus)
+
+
+def _askew(settings: PressSettings, random: Generator) -> Floats:
+    """For each pixel, how far in x and y the web that it sees lies from the plan."""
+    limits, shape = settings.mounting, (settings.frame_height_px, settings.frame_width_px)
+    shift_px, angle = limits.position_mm / settings.mm_per_px, np.radians(limits.rotation_degrees)
+    shift_x, shift_y, turn, scale, bulge = random.uniform(-1, 1, 5) * [
+        shift_px,
+        shift_px,
+        angle,
+        limits.scale,
+        limits.distortion,
+    ]
+    y, x = np.indices(shape) - np.reshape(shape, (2, 1, 1)) / 2
+    axis_x, axis_y = random.uniform(-0.02, 0.02, 2) * shape[::-1]  # no lens is quite centred
+    out = bulge * ((x - axis_x) ** 2 + (y - axis_y) ** 2) / (hypot(*shape) / 2) ** 2
+    seen_x, seen_y = (1 + scale) * x + out * (x - axis_x), (1 + scale) * y + out * (y - axis_y)
+    cos, sin = np.cos(turn), np.sin(turn)
+    return np.array([cos * seen_x - sin * seen_y + shift_x - x, sin * seen_x + cos * seen_y + shift_y - y], np.float32)
 
 
 def _radius_px(blur_px: float) -> int:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from acquisition.patch import INKS, Box
-from acquisition.simulator.randomness import Floats, web_noise
+from acquisition.simulator.randomness import Floats, generator, web_noise
 from acquisition.simulator.settings import PressSettings
 
 # Optical density of solid C, M, Y and K (columns) under red, green, blue and near infrared (rows).
@@ -16,7 +16,6 @@ _DENSITIES = np.array(
         [0.03, 0.01, 0.00, 1.30],
     ]
 )
-_ABSORPTION = (1 - 10**-_DENSITIES).astype(np.float32)
 _DOT_GAIN = 0.12  # at 50 % coverage
 _FLOC_PX = 16  # the cloudiness of paper
 
@@ -24,8 +23,10 @@ _FLOC_PX = 16  # the cloudiness of paper
 def reflectance(coverages: list[Floats], area: Box, settings: PressSettings) -> list[Floats]:
     """For each band, relative to bare paper. Dots of different inks overlap at random, so their effects multiply."""
     paper = _paper(area, settings)
-    bands = [paper.copy() for _ in _ABSORPTION]
-    for ink, coverage, absorptions in zip(INKS, coverages, _ABSORPTION.T, strict=True):
+    spread = settings.mounting.ink_density * generator(settings.camera_seed, "inks").uniform(-1, 1, _DENSITIES.shape)
+    absorption_of = (1 - 10 ** -(_DENSITIES * (1 + spread))).astype(np.float32)
+    bands = [paper.copy() for _ in absorption_of]
+    for ink, coverage, absorptions in zip(INKS, coverages, absorption_of.T, strict=True):
         midtone = coverage * (1 - coverage)  # neither bare paper nor a solid has dots
         dots = web_noise(settings.seed, f"halftone {ink}", area)
         dots *= settings.variance.halftone_grain * np.sqrt(midtone)

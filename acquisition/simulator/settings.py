@@ -60,6 +60,18 @@ class Variance(Model):
     read_noise_levels: float = Field(default=0.5, ge=0, le=50)
 
 
+class Mounting(Model):
+    """How far each camera may be from the plan, and the inks from their usual densities. `camera_seed` draws them."""
+
+    position_mm: float = Field(default=0, ge=0, le=5)
+    rotation_degrees: float = Field(default=0, ge=0, le=3)
+    scale: float = Field(default=0, ge=0, le=0.08)
+    distortion: float = Field(default=0, ge=0, le=0.03)  # in the corners
+    lamp: Share = 0  # of each flash's brightness
+    ink_density: Share = 0
+    swapped: tuple[NonNegativeInt, ...] = ()  # these cameras are drawn anew
+
+
 class Severity(Model):
     """How bad a print fault is. A strength or shift that is not given is drawn from the seed."""
 
@@ -177,6 +189,7 @@ class PressSettings(Model):
     encoder_start_counts: NonNegativeInt = 0
     encoder_bits: int = Field(default=32, ge=16, le=63)
     variance: Variance = Variance()
+    mounting: Mounting = Mounting()
     defects: DefectSettings = DefectSettings()
     faults: tuple[Fault, ...] = ()
     truth_log: FilePath | None = None

@@ -196,6 +196,7 @@ class Receipt(Model):
         None  # about where the web is, which tells a new camera how often the encoder has wrapped
     )
     origins: Count = 0  # how often positions have started over. After that, no web counts as passed before
+    last_alarm: Count = 0
 
 
 class Presence(Model):

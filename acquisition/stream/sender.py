@@ -52,6 +52,10 @@ class PatchSender(SocketThread[Callable[[float], None]], Collector):
     def workers(self) -> int:
         return self._dispatcher.workers
 
+    @property
+    def pending(self) -> int:
+        return self._dispatcher.pending
+
     def tell(self, acquiring: bool, trigger: Trigger | None) -> None:
         """It goes with the next report."""
         self._outbox.acquiring, self._outbox.trigger = acquiring, trigger

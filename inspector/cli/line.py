@@ -1,25 +1,17 @@
-"""Commands that work with cameras."""
+"""Commands that run a line."""
 
 import tempfile
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Exit, Option
 
-from acquisition.errors import InputError, naming_the_file
+from acquisition.errors import naming_the_file
 from inspector.cli.options import Backbone, Config, Engine, MethodOption, Weights, check_output_file, load
 
 if TYPE_CHECKING:
-    from acquisition.settings import RigSettings
     from inspector.config import LineConfig
-
-Producer = Annotated[Path | None, Option(metavar="FILE", help="Another producer or virtual press than the config's.")]
-
-
-def _rig(config: Path, producer: Path | None) -> "RigSettings":
-    rig = load(config).rig
-    return rig.model_copy(update={"producer": producer.absolute()}) if producer else rig
 
 
 def _for_process(config: Path, process: str) -> "LineConfig":
@@ -93,28 +85,16 @@ def serve(config: Config) -> None:
         run_line(line)
 
 
-def flat_field(config: Config, producer: Producer = None) -> None:
-    """Write each camera's `flat_field` file, from bare paper that runs under the cameras."""
-    from acquisition.commissioning import save_flat_field
-
-    rig = _rig(config, producer)
-    paths = {camera.name: camera.flat_field for camera in rig.cameras if camera.flat_field}
-    if not paths:
-        raise InputError(f"{config}: no camera names a flat_field file to write")
-    for name, path in paths.items():
-        save_flat_field(rig, name, path)
-        print(path)
-
-
-def capture(
+def replay(
     config: Config,
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the CMYK TIFF files.")],
-    count: Annotated[int, Option(min=1, max=10_000, help="Captures from each camera.")] = 10,
-    producer: Producer = None,
+    recording: Annotated[Path, Argument(metavar="RECORDING")],
+    job: Annotated[int, Option(help="Whose recipe to inspect it with.")] = 1,
+    store: Annotated[Path | None, Option(metavar="FILE", help="Keep its records in this new store.")] = None,
 ) -> None:
-    """Save captures of good print to teach from."""
-    from acquisition.commissioning import save_prints
+    """Inspect a recording, on a line of its own. It exits as `inspect` does."""
+    from inspector import replay
+    from inspector.recipe.library import Library
 
-    rig = _rig(config, producer)
-    for camera in rig.cameras:
-        print(*save_prints(rig, camera.name, out, count), sep="\n")
+    line = load(config)
+    account = replay.replay(line, recording, Library(line).recipe_folder(job), store)
+    raise Exit(2 if account.area_m2["uninspected"] else min(account.defects, 1))

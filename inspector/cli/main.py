@@ -6,7 +6,7 @@ import sys
 import typer
 
 from acquisition.errors import InputError
-from inspector.cli import line, prints, records
+from inspector.cli import commissioning, line, prints, records
 
 REFUSED = 2
 
@@ -25,8 +25,15 @@ for command in (
     line.acquire,
     line.worker,
     line.serve,
-    line.flat_field,
-    line.capture,
+    line.replay,
+    commissioning.cameras,
+    commissioning.record,
+    commissioning.calibrate,
+    commissioning.prove,
+    commissioning.flat_field,
+    commissioning.capture,
+    commissioning.recheck,
+    commissioning.doctor,
     records.control,
     records.rolls,
     records.backup,

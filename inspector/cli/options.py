@@ -28,7 +28,7 @@ def check_output_file(path: Path) -> None:
         raise InputError(f"{path}: give a file name in a folder that exists")
 
 
-def load(path: Path) -> "LineConfig":
+def load(path: Path, with_calibration: bool = True) -> "LineConfig":
     from inspector.config import load_config
 
-    return load_config(path)
+    return load_config(path, with_calibration)

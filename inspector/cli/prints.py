@@ -16,7 +16,9 @@ EXIT_STATUS = {"good": 0, "defective": 1, "uninspected": 2}
 
 def teach(
     out: Annotated[Path, Option(metavar="RECIPE", help="The folder to write. It may replace another recipe.")],
-    design: Annotated[Path | None, Option(metavar="FILE", help="The digital artwork.")] = None,
+    design: Annotated[
+        Path | None, Option(metavar="FILE", help="The artwork, or a folder with a file for each ink.")
+    ] = None,
     good: Annotated[Path | None, Option(metavar="DIR", help="Images of good prints.")] = None,
     method: MethodOption = None,
     backbone: Backbone = None,
@@ -37,6 +39,9 @@ def teach(
     comparison_only: Annotated[
         bool, Option("--comparison-only", help="A cascade without its second stage, and so without VGG weights.")
     ] = False,
+    profile: Annotated[
+        Path | None, Option(metavar="FILE.icc", help="The press's profile, to separate a design that is not CMYK.")
+    ] = None,
 ) -> None:
     """Make a recipe from a design, good prints, or both."""
     from inspector.cli.progress import track
@@ -55,6 +60,7 @@ def teach(
         min_size_mm,
         zones,
         comparison_only,
+        profile,
     )
     manifest = teaching.teach(lesson, out, track)
     print(f"{out}: {manifest.summary()}")

@@ -111,4 +111,4 @@ def take_prints(config: LineConfig, folder: Path, track: Track) -> None:
                     break
                 content += loan.content
             planes = np.frombuffer(content, np.uint8).reshape(len(INKS), loan.box_px.height, loan.box_px.width)
-            write_cmyk(folder / f"{index:02d}-{name}.tif", planes, rig.um_per_px)
+            write_cmyk(folder / f"{index:02d}-{name}.tif", planes, rig.um_per_px, rig.calibration_id)

@@ -96,6 +96,7 @@ class _Task:
             weights=self._weights,
             engine=self._config.workers.engine,
             um_per_px=self._config.rig.um_per_px,
+            profile=self._config.profile,
             comparison_only=request.comparison_only,
         )
         _tell(News(step="Teaching"))

@@ -1,7 +1,8 @@
-"""Commissioning the virtual line as an engineer would a real one: flat fields, good prints, a recipe, a config."""
+"""Commissioning the virtual line as an engineer would a real one: a calibration, good prints, a recipe, a config."""
 
 import logging
 import math
+import tempfile
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +10,10 @@ from pathlib import Path
 
 import tomli_w
 
-from acquisition.commissioning import save_flat_field, save_prints
+from acquisition.calibration.fitting import LEAST_CAPTURES, Recordings, calibrate
+from acquisition.calibration.stored import calibrated
+from acquisition.calibration.target import target
+from acquisition.commissioning import record, save_prints
 from acquisition.images import DESIGN_UM_PER_PX, image_files, read_image, write_cmyk
 from acquisition.patch import PATCH_PX
 from acquisition.settings import RigSettings
@@ -23,6 +27,7 @@ from inspector.recipe.loading import Recipe
 from inspector.recipe.teaching import Lesson, teach
 
 GOOD_CAPTURES = 10  # for each camera: a little over two repeats of the generated decor
+PAPER_CAPTURES = 8
 TEACHING_PATCHES = 40
 LOAD = 0.7  # of what the detector can do; the virtual press needs the same cores
 SHORTEST_CAPTURE_SECONDS = 0.4  # the virtual press renders no faster
@@ -37,24 +42,42 @@ def write_toml(path: Path, content: Mapping[str, object]) -> Path:
     return path
 
 
-def flat_fielded_rig(press_file: Path, triggered: bool) -> RigSettings:
-    rig = rig_for(press_file, triggered)
-    cameras = [c.model_copy(update={"flat_field": press_file.parent / f"{c.name}-flat.tif"}) for c in rig.cameras]
-    return rig.model_copy(update={"cameras": cameras})
+def calibrated_rig(press_file: Path, triggered: bool) -> RigSettings:
+    """With the calibration that lies beside the press file."""
+    return calibrated(
+        rig_for(press_file, triggered).model_copy(update={"calibration": press_file.parent / "calibration"})
+    )
+
+
+def calibrate_cameras(folder: Path, cameras: Mapping[str, object]) -> None:
+    """`cameras` are the keys of a press file that describe them."""
+    press = PressSettings.model_validate(cameras)
+    capped = [{"kind": "dead_flash", "camera": camera} for camera in range(press.cameras)]
+    with tempfile.TemporaryDirectory(dir=folder) as name:
+        write_cmyk((scratch := Path(name)) / "target.tif", target(press.web_width_mm), DESIGN_UM_PER_PX)
+        shown: dict[str, dict[str, object]] = {
+            "dark": {"bare_paper": True, "faults": capped},
+            "paper": {"bare_paper": True},
+            "target": {"design": "target.tif"},
+        }
+        for what, web in shown.items():
+            rig = rig_for(write_toml(scratch / f"{what}.toml", {**cameras, **web}), triggered=False)
+            record(rig, scratch / what, PAPER_CAPTURES if what == "paper" else LEAST_CAPTURES)
+        calibrate(
+            rig.model_copy(update={"calibration": folder / "calibration"}), Recordings(*map(scratch.joinpath, shown))
+        )
 
 
 def commission(folder: Path, printing: dict[str, str], lesson: Lesson, track: Track) -> None:
-    """Writes flat fields, `design.tif`, `good` and `recipe` into the folder."""
+    """Writes `calibration`, `design.tif`, `good` and `recipe` into the folder."""
     press = PressSettings.model_validate(printing)
     design = folder / "design.tif"
     write_cmyk(design, design_planes(press), DESIGN_UM_PER_PX)
 
-    log.info("Taking flat fields from bare paper, then good prints, through %d cameras.", press.cameras)
-    paper = rig_for(write_toml(folder / "bare-paper.toml", {"bare_paper": True}), triggered=False)
-    good = flat_fielded_rig(write_toml(folder / "good-prints.toml", {**printing, "seed": 1}), triggered=False)
+    log.info("Calibrating %d cameras on darkness, bare paper and a target, then taking good prints.", press.cameras)
+    calibrate_cameras(folder, {})
+    good = calibrated_rig(write_toml(folder / "good-prints.toml", {**printing, "seed": 1}), triggered=False)
     for camera in good.cameras:
-        assert camera.flat_field
-        save_flat_field(paper, camera.name, camera.flat_field)
         save_prints(good, camera.name, folder / "good", GOOD_CAPTURES)
 
     log.info("Teaching.")
@@ -90,7 +113,9 @@ def prepare_line(folder: Path, lesson: Lesson, seconds: float, seed: int, track:
     patience_seconds = max(10.0, 4 * capture_seconds)
     config = LineConfig(
         recipe=folder / "recipe",
-        rig=flat_fielded_rig(write_toml(folder / "press.toml", printing | web), triggered=True),
+        rig=rig_for(write_toml(folder / "press.toml", printing | web)).model_copy(
+            update={"calibration": folder / "calibration"}
+        ),
         heads=Heads(nozzles=512),
         workers=WorkerSettings(engine=lesson.engine),
         deadline_seconds=patience_seconds,

@@ -18,6 +18,7 @@ WORKER_SILENCE_SECONDS = 1.5
 class Jobs:
     def __init__(self, config: LineConfig) -> None:
         self.newly_read: list[RecipeRow] = []  # for the caller to store
+        self.unchecked: set[str] = set()  # recipes whose prints were taken with another calibration
         self._config = config
         self._files: dict[str, tuple[Path, set[str], bytes]] = {}  # by hash: the folder, its files and its manifest
         self._workers: dict[bytes, tuple[Presence, float]] = {}
@@ -29,6 +30,8 @@ class Jobs:
         if mismatch := manifest.optics.mismatch("CMYK", (um_per_px, um_per_px)):
             raise InputError(f"{folder}: each capture {mismatch}")
         self._files[manifest_hash(manifest)] = folder, set(manifest.files), manifest.model_dump_json().encode()
+        if manifest.good_prints and manifest.calibration != self._config.rig.calibration_id:
+            self.unchecked.add(manifest_hash(manifest))
         limits = manifest.comparison
         false_alarms, min_size_mm = (limits.false_alarms, limits.min_size_mm) if limits else (None, None)
         visibility = json.dumps(limits.visibility if limits else {})

@@ -83,6 +83,7 @@ class Line:
             legs=self.plan.legs(),
             near_px=self.ledger.front_px,
             origins=self.memory.origins,
+            last_alarm=self.alarms.last_id,
         )
 
     def wanted(self) -> Wanted:
@@ -267,6 +268,11 @@ class Line:
         conditions += self.memory.print_faults.conditions(self.to_mm(cleared_px))
         if self.plan.setups.at(self.here_px):
             conditions = []
+        if (running := self.plan.jobs.at(self.here_px)).recipe in self.jobs.unchecked:
+            text = (
+                f"job {running.number} was taught with another calibration: run `inspector recheck`, or teach it again"
+            )
+            conditions.append(Condition("calibration", "medium", text))
         if space.low:
             conditions.append(Condition("disk", "medium", "the store's disk is full, so crops are dropped: free space"))
         if (job := self.memory.next_job) and (failure := self.jobs.failure(job, self.now)):

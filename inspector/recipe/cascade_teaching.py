@@ -3,6 +3,7 @@
 import io
 import logging
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
@@ -23,7 +24,7 @@ from inspector.recipe.loading import make_comparison
 from inspector.recipe.manifest import ComparisonManifest, GoldenManifest, SecondStageManifest
 from inspector.recipe.samples import Sample, Samples, choose_samples, varied
 from inspector.recipe.sources import Sources, evenly
-from inspector.recipe.store import DESIGN_FILE
+from inspector.recipe.store import DESIGN_FILE, OVERVIEW_FILE
 from inspector.recipe.variance import printed
 from inspector.recipe.zones_file import read_zones
 
@@ -126,17 +127,19 @@ def _later_stages(
         return parts
     if samples:
         texture = texture_parts(samples, backbone, lesson.engine, rng, track)
-        parts = parts._replace(texture=texture.texture, files=parts.files | texture.files)
+        parts = parts._replace(texture=texture.texture, files={**parts.files, **texture.files})
     if settles:
         judge = teach_crop_judge(crops, crop_engine(lesson.engine, backbone), track)
         stage = SecondStageManifest(
             backbone=backbone.name, good_crops=len(crops.good), defective_crops=len(crops.defective)
         )
-        parts = parts._replace(second_stage=stage, files=parts.files | second_stage_files(backbone, judge))
+        parts = parts._replace(second_stage=stage, files={**parts.files, **second_stage_files(backbone, judge)})
     return parts
 
 
-def _design_files(design: Image, part: ComparisonManifest) -> dict[str, bytes]:
+def _design_files(design: Image, part: ComparisonManifest, scratch: Path) -> dict[str, bytes | Path]:
+    if design.overview is not None:
+        return {name: scratch / name for name in (DESIGN_FILE, OVERVIEW_FILE)}
     files = {DESIGN_FILE: io.BytesIO()}
     np.save(files[DESIGN_FILE], design.planes, allow_pickle=False)
     if part.golden:
@@ -158,4 +161,6 @@ def cascade_parts(lesson: Lesson, sources: Sources, rng: Generator, track: Track
         design, part = sources.design, _with_zones(part, sources.design, lesson, sources)
         taught = teach_comparison(make_comparison(part, design, sources.optics.um_per_px), sources, rng, track)
     part = part.model_copy(update={"baseline": taught.comparison.baseline, "visibility": taught.visibility})
-    return _later_stages(lesson, sources, taught, Parts(_design_files(design, part), comparison=part), rng, track)
+    return _later_stages(
+        lesson, sources, taught, Parts(_design_files(design, part, sources.scratch), comparison=part), rng, track
+    )

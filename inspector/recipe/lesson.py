@@ -1,5 +1,6 @@
 """What teaching takes, and what each method hands back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -24,10 +25,11 @@ class Lesson:
     min_size_mm: float | None = None
     zones: Path | None = None
     comparison_only: bool = False
+    profile: Path | None = None
 
 
 class Parts(NamedTuple):
-    files: dict[str, bytes]
+    files: Mapping[str, bytes | Path]  # a path is moved into the recipe
     texture: TextureManifest | None = None
     comparison: ComparisonManifest | None = None
     second_stage: SecondStageManifest | None = None

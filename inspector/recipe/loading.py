@@ -13,15 +13,14 @@ from inspector.detectors.base import Detector
 from inspector.detectors.cascade import BORDERLINE, CascadeDetector, LaterStages, SecondStage
 from inspector.detectors.comparison.design import Design, Edge
 from inspector.detectors.comparison.detector import Comparison
+from inspector.recipe.designs import FINEST_SCALE
 from inspector.recipe.manifest import ComparisonManifest
-from inspector.recipe.store import DESIGN_FILE, checked_file, read_manifest
-
-FINEST_SCALE = 1.4  # a finer design is averaged down first; sampling it as it is would skip pixels
+from inspector.recipe.store import DESIGN_FILE, OVERVIEW_FILE, checked_file, read_manifest
 
 
 def make_comparison(settings: ComparisonManifest, design: Image, pixel: Pixel | None, own: bool = False) -> Comparison:
     """With `own`, the design is that of one print, and does not repeat."""
-    planes, scale = design.planes, design_scale(design.um_per_px, pixel)
+    overview, planes, scale = design.overview, design.planes, design_scale(design.um_per_px, pixel)
     edges: tuple[Edge, Edge] = ("cut", "cut") if own else ("repeats", "repeats")
     zones = settings.zones
     if settings.golden and not own:  # its pixels are the cameras' own, whether or not the files said their size
@@ -29,12 +28,15 @@ def make_comparison(settings: ComparisonManifest, design: Image, pixel: Pixel | 
         edges, zones = ("unknown", "repeats" if settings.golden.repeats else "unknown"), [*zones, *settings.golden.gaps]
     design_um_per_px = design.um_per_px or np.divide(pixel or (DEFAULT_UM_PER_PX,) * 2, scale)
     if max(scale) > FINEST_SCALE:
-        planes = resampled(planes, scale)
+        overview, planes = None, resampled(planes, scale)
         shrink = np.divide(planes.shape[:0:-1], design.planes.shape[:0:-1])
         scale, design_um_per_px = tuple(np.multiply(scale, shrink).tolist()), design_um_per_px / shrink
     um_per_px = tuple(np.multiply(design_um_per_px, scale).tolist())
     return Comparison(
-        Design(planes, scale, um_per_px, edges, zones), settings.baseline, settings.false_alarms, settings.min_size_mm
+        Design(planes, scale, um_per_px, edges, zones, overview),
+        settings.baseline,
+        settings.false_alarms,
+        settings.min_size_mm,
     )
 
 
@@ -85,8 +87,12 @@ class Recipe:
     def design(self) -> Image:
         """Mapped, so that the workers of one host share it."""
         assert self.manifest.comparison
-        planes = np.load(checked_file(self.folder, self.manifest, DESIGN_FILE), mmap_mode="r", allow_pickle=False)
-        return Image(np.asarray(planes), self.manifest.optics.modes[0], self.manifest.comparison.design_um_per_px)
+        planes, *overview = (
+            np.asarray(np.load(checked_file(self.folder, self.manifest, name), mmap_mode="r", allow_pickle=False))
+            for name in (DESIGN_FILE, OVERVIEW_FILE)
+            if name == DESIGN_FILE or name in self.manifest.files
+        )
+        return Image(planes, self.manifest.optics.modes[0], self.manifest.comparison.design_um_per_px, *overview)
 
     def _cascade(self, comparison: Comparison) -> CascadeDetector:
         least, most = BORDERLINE if self.manifest.second_stage else (1, 1)

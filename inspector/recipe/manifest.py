@@ -12,7 +12,8 @@ from inspector.detectors.comparison.baseline import Baseline
 from inspector.detectors.comparison.detector import MOST_TEACHABLE_SCORE
 from inspector.detectors.comparison.zones import Zone
 
-# Format 2 added zones, the golden print, the second stage and the tails' powers. 3 is written only with `labels`.
+# Format 2 added zones, the golden print, the second stage and the tails' powers.
+# Format 3 is written only with `labels` or `calibration`.
 FORMAT_VERSION = 3
 PIXEL_TOLERANCE = 0.05
 
@@ -94,6 +95,7 @@ class Manifest(Model):
     comparison: ComparisonManifest | None = None
     second_stage: SecondStageManifest | None = None
     labels: LabelsManifest | None = Field(default=None, exclude_if=lambda part: not part)  # so others keep their hash
+    calibration: str | None = Field(default=None, exclude_if=lambda own: not own)  # of the cameras, for its prints
     files: dict[FileName, str] = Field(default_factory=dict)  # SHA-256 of each
 
     @model_validator(mode="after")

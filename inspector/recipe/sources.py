@@ -1,13 +1,19 @@
 """The files that a recipe is taught from, checked against each other."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from acquisition.errors import InputError
-from acquisition.images import Image, image_files, read_image
+from acquisition.images import Image, Mode, image_files, open_raster, read_image
+from acquisition.images.colours import read_press_profile
 from acquisition.patch import Planes
+from inspector.choices import DEFAULT_UM_PER_PX
+from inspector.progress import Track
+from inspector.recipe.designs import MAX_DESIGN_PX, read_design
+from inspector.recipe.lesson import Lesson
 from inspector.recipe.manifest import Optics
 
 T = TypeVar("T")
@@ -20,6 +26,7 @@ class Sources:
     optics: Optics
     design: Image | None  # with as many inks as the prints
     good: list[Path]
+    scratch: Path  # on the recipe's disk
 
     def halves(self) -> tuple[list[Path], list[Path]]:
         """Prints to learn from, and prints for the thresholds. Those in a row show the whole repeat."""
@@ -33,24 +40,35 @@ class Sources:
         return image.with_inks(self.optics.inks).planes
 
 
-def gather_sources(design: Path | None, good: Path | None, um_per_px: float | None) -> Sources:
+def calibration_of(prints: Sequence[Path]) -> str | None:
+    found: dict[str | None, Path] = {}
+    for path in prints:
+        with open_raster(path) as raster:
+            found.setdefault(raster.calibration, path)
+    if len(found) > 1:
+        raise InputError(f"{' and '.join(map(str, list(found.values())[:2]))} were taken with different calibrations")
+    return next(iter(found), None)
+
+
+def gather_sources(lesson: Lesson, scratch: Path, track: Track) -> Sources:
     """The prints say what the cameras deliver. Without prints, it is CMYK, or what the design file holds."""
-    if good is None and design is None:
+    if lesson.good is None and lesson.design is None:
         raise InputError("nothing to teach from: give --design, --good or both")
-    files = image_files(good) if good else []
+    files = image_files(lesson.good) if lesson.good else []
     first = read_image(files[0]) if files else None
-    pixel_um = (um_per_px, um_per_px) if um_per_px else first.um_per_px if first else None
-    if design is None:
+    pixel_um = (lesson.um_per_px, lesson.um_per_px) if lesson.um_per_px else first.um_per_px if first else None
+    if lesson.design is None:
         assert first is not None
-        return Sources(Optics(modes=[first.mode], um_per_px=pixel_um), None, files)
-    artwork = read_image(design)
-    if first is None:
-        optics = Optics(modes=["CMYK", "RGB"] if artwork.mode == "RGB" else [artwork.mode], um_per_px=pixel_um)
-    else:
-        optics = Optics(modes=[first.mode], um_per_px=pixel_um)
-    if artwork.mode == "RGB" and "CMYK" in optics.modes:
-        log.warning("%s is RGB, and is separated into CMYK without a profile.", design.name)
-    return Sources(optics, artwork.with_inks(optics.inks), files)
+        return Sources(Optics(modes=[first.mode], um_per_px=pixel_um), None, files, scratch)
+    with open_raster(
+        lesson.design, read_press_profile(lesson.profile) if lesson.profile else None, MAX_DESIGN_PX
+    ) as artwork:
+        modes: list[Mode] = [first.mode] if first else ["CMYK", "RGB"] if artwork.mode == "RGB" else [artwork.mode]
+        optics = Optics(modes=modes, um_per_px=pixel_um)
+        for note in artwork.notes if "CMYK" in modes else ():
+            log.warning("%s %s.", lesson.design.name, note)
+        design = read_design(artwork, optics.inks, pixel_um or (DEFAULT_UM_PER_PX, DEFAULT_UM_PER_PX), scratch, track)
+    return Sources(optics, design, files, scratch)
 
 
 def evenly(items: list[T], most: int) -> list[T]:

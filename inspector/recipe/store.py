@@ -14,9 +14,13 @@ from acquisition.models import explain
 from inspector.recipe.manifest import FORMAT_VERSION, Manifest
 
 MANIFEST, DESIGN_FILE, BACKBONE_FILE = "recipe.json", "design.npy", "backbone.safetensors"
+OVERVIEW_FILE = "overview.npy"
 
 
-def _sha256(content: bytes) -> str:
+def _sha256(content: bytes | Path) -> str:
+    if isinstance(content, Path):
+        with content.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
     return hashlib.sha256(content).hexdigest()
 
 
@@ -48,8 +52,7 @@ def recipe_hash(folder: Path) -> str:
 
 def checked_file(folder: Path, manifest: Manifest, name: str) -> Path:
     try:
-        with (folder / name).open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = _sha256(folder / name)
     except OSError as error:
         raise InputError(f"{folder / name}: damaged recipe: {error.strerror}") from error
     if digest != manifest.files.get(name):
@@ -72,7 +75,9 @@ def check_destination(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder.resolve().parent).close()
 
 
-def write_recipe(folder: Path, manifest: Manifest, files: Mapping[str, bytes], base: Path | None = None) -> Manifest:
+def write_recipe(
+    folder: Path, manifest: Manifest, files: Mapping[str, bytes | Path], base: Path | None = None
+) -> Manifest:
     """Written beside the folder and then moved, so that a failure leaves the recipe that was there.
 
     Files of the manifest that are not given are shared with the recipe in `base`.
@@ -86,8 +91,11 @@ def write_recipe(folder: Path, manifest: Manifest, files: Mapping[str, bytes], b
         fresh = Path(scratch) / "new"
         fresh.mkdir()
         for name, content in {**files, MANIFEST: manifest.model_dump_json(indent=2).encode()}.items():
-            (fresh / name).write_bytes(content)
-        for source in (checked_file(base, manifest, name) for name in shared) if base else ():
+            if isinstance(content, Path):
+                content.rename(fresh / name)
+            else:
+                (fresh / name).write_bytes(content)
+        for source in (base / name for name in shared) if base else ():
             try:
                 (fresh / source.name).hardlink_to(source)
             except OSError:  # on another disk

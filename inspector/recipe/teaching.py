@@ -1,5 +1,6 @@
 """From a design, good prints or both to a recipe on disk."""
 
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from inspector.recipe.cascade_teaching import cascade_parts
 from inspector.recipe.lesson import Lesson, Parts
 from inspector.recipe.manifest import Manifest
 from inspector.recipe.samples import choose_samples
-from inspector.recipe.sources import Sources, gather_sources
+from inspector.recipe.sources import Sources, calibration_of, gather_sources
 from inspector.recipe.store import check_destination, write_recipe
 
 __all__ = ["Lesson", "teach"]
@@ -35,12 +36,20 @@ def _texture_parts(lesson: Lesson, sources: Sources, rng: Generator, track: Trac
 
 def teach(lesson: Lesson, out: Path, track: Track = silently) -> Manifest:
     check_destination(out)
+    with tempfile.TemporaryDirectory(prefix=f".{out.name}-", dir=out.resolve().parent) as scratch:
+        return _teach(lesson, out, Path(scratch), track)
+
+
+def _teach(lesson: Lesson, out: Path, scratch: Path, track: Track) -> Manifest:
     method = lesson.method or ("cascade" if lesson.design else "texture")
     if method == "texture" and lesson.good is None:  # its model is for one pixel size, which only prints would tell
         lesson = replace(lesson, um_per_px=lesson.um_per_px or DEFAULT_UM_PER_PX)
-    sources = gather_sources(lesson.design, lesson.good, lesson.um_per_px)
+    sources = gather_sources(lesson, scratch, track)
+    calibration = calibration_of(sources.good)
     parts = (_texture_parts if method == "texture" else cascade_parts)(lesson, sources, np.random.default_rng(0), track)
     manifest = Manifest(
+        format_version=3 if calibration else 2,
+        calibration=calibration,
         method=method,
         optics=sources.optics,
         design=lesson.design.name if lesson.design else None,

@@ -6,7 +6,7 @@ from functools import reduce
 from math import isfinite
 
 from acquisition.lifecycle import RareWarnings
-from acquisition.patch import Box, Finding, unseen_in_core
+from acquisition.patch import Box, Finding, nearest_lock, unseen_in_core
 from acquisition.stream.messages import MAX_FINDINGS, Offer, Verdict
 from inspector.detectors.base import Assessment, Detector
 from inspector.detectors.cascade import CascadeDetector
@@ -20,9 +20,19 @@ def uninspected(offer: Offer, cause: str) -> Verdict:
     return Verdict(start=offer.start, number=offer.number, uninspected=cause, findings=[])
 
 
+def _assessed(detector: Detector, batch: Sequence[Task]) -> list[Assessment]:
+    """At a start, one search of the design serves the whole batch."""
+    hints, first = [task.offer.hint for task in batch], list[Assessment]()
+    if isinstance(detector, CascadeDetector) and not any(hints):
+        first, box = detector.inspect([batch[0].planes], [None]), batch[0].offer.place.box_px
+        lock = first[0].lock
+        hints = [nearest_lock([(box, lock)], task.offer.place.box_px) if lock and lock.sure else None for task in batch]
+    return first + detector.inspect([task.planes for task in batch[len(first) :]], hints[len(first) :])
+
+
 def judge(detector: Detector, batch: Sequence[Task]) -> list[Verdict]:
     try:
-        assessments = detector.inspect([task.planes for task in batch], [task.offer.hint for task in batch])
+        assessments = _assessed(detector, batch)
         return [_verdict(task, assessment, detector) for task, assessment in zip(batch, assessments, strict=True)]
     except Exception as error:  # noqa: BLE001  # whatever went wrong, the patch is uninspected
         _warnings.warn(f"the detector failed: {type(error).__name__}: {error}")

@@ -1,15 +1,19 @@
 import signal
 import threading
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import genicam
 import numpy as np
 import pytest
+from harvesters.util.pfnc import Dictionary
 
 from acquisition.camera import CameraLostError, copy_bands, open_camera
 from acquisition.captures import Capture, open_captures
 from acquisition.errors import InputError
+from acquisition.images import read_image
+from acquisition.pixels import Layout
 from acquisition.settings import CameraSettings, FeatureNames
 from acquisition.simulator.press import Press
 from acquisition.simulator.rig import rig_for
@@ -93,15 +97,74 @@ def test_frames_keep_their_pixels_and_chunks_after_their_buffers_are_reused(writ
 def test_padding_offset_and_channel_order_are_honoured(make_rig):
     rgb = np.random.default_rng(0).integers(0, 256, (528, 512, 3), np.uint8)
     lines = np.pad(rgb[:, :, ::-1].reshape(528, -1), ((0, 0), (0, 5)))
-    buffer = SimpleNamespace(raw_buffer=b"header" + lines.tobytes(), image_offset=6, padding_x=5)
+    buffer = SimpleNamespace(
+        payload_type=1, raw_buffer=b"header" + lines.tobytes(), image_offset=6, padding_x=5, width=512, height=528
+    )
     assert np.array_equal(np.dstack(copy_bands(buffer, make_rig(flashes=1, pixel_format="BGR8"))), rgb)
+
+
+@pytest.mark.parametrize("name", ["Mono10", "Mono12", "Mono16", "Mono10p", "Mono12p", "Mono10Packed", "Mono12Packed"])
+def test_deep_and_packed_pixels_are_what_harvesters_unpacks(name):
+    layout = Layout.named(name)
+    raw = np.random.default_rng(0).integers(0, 256, 6 * 8 * layout.group[1] // layout.group[0], np.uint8)
+    raw = raw if layout.packing else (raw.view(np.uint16) >> 16 - layout.bits).view(np.uint8)
+    wanted = Dictionary.get_proxy(name).expand(raw).reshape(6, 8) >> layout.bits - 8
+    assert np.array_equal(layout.bands(raw.tobytes(), 0, 6, 8, 0), [wanted])
+
+
+@pytest.mark.parametrize("order", ["RGGB", "GRBG", "GBRG", "BGGR"])
+def test_a_mosaic_gives_red_green_and_blue(order):
+    mosaic = np.tile(np.reshape([{"R": 200, "G": 90, "B": 30}[each] for each in order], (2, 2)), (4, 4)) << 4
+    bands = Layout.named(f"Bayer{order[:2]}12").bands(mosaic.astype("<u2").tobytes(), 0, 8, 8, 0)
+    assert [np.unique(band).tolist() for band in bands] == [[200], [90], [30]]
+
+
+def test_a_format_that_cannot_be_read_is_refused_with_the_config(make_rig):
+    with pytest.raises(ValueError, match="YUV422_8 is not Mono, Bayer"):
+        make_rig(pixel_format="YUV422_8")
+
+
+def test_the_picture_is_taken_from_a_buffer_of_several_parts(viky):
+    rig = viky(
+        camera={
+            "features": [{"ComponentSelector": "Range", "ComponentEnable": True}, {"ComponentSelector": "Intensity"}]
+        },
+        pixel_format="RGBa8",
+    )
+    with open_camera(rig, "camera0", pytest.fail) as camera:
+        assert (np.array(camera.fetch(WAIT_SECONDS).bands) == 255).mean() > 0.9
+
+
+def test_flashes_can_be_told_by_the_bits_of_another_chunk(write_press):
+    rig = rig_for(write_press(bare_paper=True), triggered=False)
+    with open_camera(
+        rig.model_copy(update={"flash_values": (2, 0, 5, 6), "flash_mask": 2}), "camera0", pytest.fail
+    ) as camera:
+        assert [camera.fetch(WAIT_SECONDS).flash for _ in range(4)] == [1, 1, 0, 0]
+
+
+def test_frames_that_overflow_the_buffers_are_counted(write_press):
+    rig = rig_for(write_press(bare_paper=True, speed_mm_per_second=400)).model_copy(update={"buffered_captures": 2})
+    with open_camera(rig, "camera0", pytest.fail) as camera:
+        time.sleep(1)
+        for _ in range(12):
+            camera.fetch(WAIT_SECONDS)
+        assert camera.frames_lost >= 4
+
+
+def test_cameras_lists_what_the_installed_producers_find(inspector, tmp_path, monkeypatch):
+    (tmp_path / "broken.cti").write_text("no library")
+    monkeypatch.setenv("GENICAM_GENTL64_PATH", f"{tmp_path}:{Path(genicam.__file__).parent}")
+    listed = inspector("cameras", "--save", tmp_path / "frames")
+    assert (listed.returncode, listed.stdout.count("formats: RGBa8 Mono8")) == (0, 3), listed.stderr
+    assert read_image(tmp_path / "frames/viky0.png").planes.shape == (4, 400, 400)
 
 
 def test_feature_names_come_from_the_config(write_press):
     rig = rig_for(write_press(bare_paper=True), triggered=False)
     swapped = FeatureNames(flash_chunk="ChunkEncoderValue", encoder_chunk="ChunkSequencerSetActive")
     with open_camera(rig.model_copy(update={"feature_names": swapped}), "camera0", pytest.fail) as camera:
-        assert [camera.fetch(WAIT_SECONDS).flash for _ in range(2)] == [0, 99]
+        assert [camera.fetch(WAIT_SECONDS).flash for _ in range(2)] == [0, 4]
 
 
 def test_a_frame_without_its_chunks_counts_as_incomplete(write_press):

@@ -42,9 +42,10 @@ class Design:
         um_per_px: tuple[float, float],
         edges: tuple[Edge, Edge] = ("repeats", "repeats"),
         zones: Sequence[Zone] = (),
+        overview: Planes | None = None,
     ) -> None:
         """`scale` is the design's pixels in one of the camera's, and `um_per_px` the camera's, in x and y."""
-        self.planes = planes
+        self.planes, self.overview = planes, overview
         self.scale = scale
         self.um_per_px = um_per_px[0]
         self.edges, self.golden = edges, "unknown" in edges
@@ -83,7 +84,7 @@ class Design:
                 x, y = a * x + b * y + c, d * x + e * y + f
                 left, right = math.floor(x + min(b * height, 0)), math.ceil(x + a * width + max(b * height, 0)) + 1
                 top, bottom = math.floor(y + min(d * width, 0)), math.ceil(y + e * height + max(d * width, 0)) + 1
-                warp(self._window(ink, top, bottom, left, right), (a, b, x - left, d, e, y - top), planes[ink, band])
+                warp(self.window(ink, top, bottom, left, right), (a, b, x - left, d, e, y - top), planes[ink, band])
         return planes.reshape(len(planes), -1, width)
 
     def beyond_px(self, pose: Pose, rows: int, columns: int) -> Floats:
@@ -94,7 +95,7 @@ class Design:
         beyond = [np.abs(place - (side - 1) / 2) - (side - 3) / 2 for place, side in zip(places, sides, strict=True)]
         return np.asarray(np.maximum(*beyond), np.float32)
 
-    def _window(self, ink: int, top: int, bottom: int, left: int, right: int) -> Planes:
+    def window(self, ink: int, top: int, bottom: int, left: int, right: int) -> Planes:
         _, rows, columns = self.planes.shape
         down, across = _runs(top, bottom, rows, self._repeats[1]), _runs(left, right, columns, self._repeats[0])
         window = np.empty((bottom - top, right - left), np.uint8)

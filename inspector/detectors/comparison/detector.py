@@ -19,7 +19,7 @@ from inspector.detectors.comparison.fit import GAIN, SHIFT_X
 from inspector.detectors.comparison.locking import Located, Locator
 from inspector.detectors.comparison.printing import MARGIN_PX, inside
 from inspector.detectors.comparison.scales import Limits
-from inspector.detectors.comparison.searching import Overview
+from inspector.detectors.comparison.searching import LargeOverview, Overview, overview_of
 from inspector.detectors.comparison.stretches import faulty_stretch
 from inspector.detectors.comparison.trial import Trial
 from inspector.detectors.comparison.whole_patch import out_of_focus, register_px
@@ -50,8 +50,8 @@ class Comparison:
         return self.baseline.limits(self.false_alarms, self.design.um_per_px)._replace(least_score=self.borderline[0])
 
     @cached_property
-    def _overview(self) -> Overview:
-        return Overview(self.design)
+    def _overview(self) -> Overview | LargeOverview:
+        return overview_of(self.design)
 
     def locate(self, planes: Planes, hint: Lock | None) -> Located:
         patch = np.require(planes, np.uint8, ["C", "W"])  # the kernels are compiled for one kind of array

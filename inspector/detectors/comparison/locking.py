@@ -8,7 +8,7 @@ from acquisition.patch import Lock, Planes
 from inspector.detectors.comparison.alignment import MOST_ROUNDS, REACH_PX, jumped
 from inspector.detectors.comparison.arrays import halved
 from inspector.detectors.comparison.design import Design, Pose
-from inspector.detectors.comparison.searching import Overview
+from inspector.detectors.comparison.searching import LargeOverview, Overview
 from inspector.detectors.comparison.trial import Trial
 
 CLEAR_LEAD = 1.1  # in misfit, of the best place over the next
@@ -31,7 +31,9 @@ def _at(trial: Trial, sure: bool) -> Located:
 
 
 class Locator:
-    def __init__(self, design: Design, overview: Overview, patch: Planes, try_at: Callable[[Pose, int], Trial]) -> None:
+    def __init__(
+        self, design: Design, overview: Overview | LargeOverview, patch: Planes, try_at: Callable[[Pose, int], Trial]
+    ) -> None:
         self._design, self._overview, self._patch, self._try_at = design, overview, patch, try_at
 
     def locate(self, hint: Lock | None) -> Located:

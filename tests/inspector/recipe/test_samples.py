@@ -5,6 +5,8 @@ from PIL import Image as Pillow
 from acquisition.errors import InputError
 from acquisition.images import write_cmyk
 from acquisition.patch import to_planes
+from inspector.progress import silently
+from inspector.recipe.lesson import Lesson
 from inspector.recipe.samples import LEAST_PATCHES, choose_samples
 from inspector.recipe.sources import gather_sources
 from inspector.recipe.synthetic import shuffled
@@ -17,7 +19,9 @@ def noisy(side, level=100, spread=5):
 
 
 def samples_of(design=None, good=None, patches=32):
-    return choose_samples(gather_sources(design, good, None), patches, np.random.default_rng(0))
+    return choose_samples(
+        gather_sources(Lesson(design, good), (design or good).parent, silently), patches, np.random.default_rng(0)
+    )
 
 
 def test_no_print_is_on_both_sides(tmp_path):

@@ -1,0 +1,1 @@
+"""Measuring where each camera looks, and how it sees paper and ink."""

@@ -1,0 +1,32 @@
+"""Which files of a folder are images."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image as Pillow
+
+from acquisition.errors import InputError, naming_the_file
+
+
+def _files_below(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    with naming_the_file(folder):
+        entries = sorted(folder.iterdir())
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        if not entry.is_dir():
+            yield entry
+        elif entry.resolve() not in above:  # a link may lead back up
+            yield from _files_below(entry, above | {entry.resolve()})
+
+
+def image_files(path: Path) -> list[Path]:
+    """The file itself, or the images in a folder and the folders below it, apart from hidden ones."""
+    if not path.is_dir():
+        return [path]
+    # Formats that cannot be read are listed too, so that they are refused and not passed over.
+    suffixes = {*Pillow.registered_extensions(), ".btf", ".tf8", ".pdf", ".psb", ".heic", ".jxl", ".dng", ".raw"}
+    files = [file for file in _files_below(path, frozenset({path.resolve()})) if file.suffix.lower() in suffixes]
+    if not files:
+        raise InputError(f"{path}: holds no images")
+    return files
