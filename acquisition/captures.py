@@ -121,7 +121,7 @@ class CaptureMaker:
 class Captures:
     def __init__(self, groups: FlashGroups | Replay, maker: CaptureMaker) -> None:
         self.on_group: Callable[[FlashGroup], object] = lambda _: None
-        self._groups, self.can_wait = groups, isinstance(groups, Replay)
+        self._groups, self.replay = groups, groups if isinstance(groups, Replay) else None
         self.maker = maker
         self._made: Iterator[Capture | VoidCapture] = iter(())
 

@@ -64,7 +64,7 @@ def _record_camera(rig: RigSettings, camera_name: str, folder: Path, count: int,
             while number < count:
                 group = _next_usable(camera_name, groups.poll, lambda _: None)
                 if group.frames[0].arrived_at >= began_at:
-                    write_group(folder / camera_name, number, group)
+                    write_group(folder / camera_name, number, group, rig.camera(camera_name).serial_number)
                     number += 1
     except BrokenBarrierError:
         pass  # the camera that broke it tells why

@@ -8,6 +8,7 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from itertools import dropwhile
 from pathlib import Path
 from typing import cast
 
@@ -17,29 +18,35 @@ from acquisition.errors import InputError, naming_the_file
 from acquisition.flashes import Cause, FlashGroup
 from acquisition.frames import Frame
 from acquisition.lifecycle import RareWarnings
-from acquisition.settings import RecordingSettings, RigSettings
+from acquisition.settings import CameraSettings, RecordingSettings, RigSettings
 
 FORMAT = 1
+REPLAYED = "replayed"  # why a camera's process is no longer ready
 SPARE_BYTES = 2**31  # of the disk, which the store may share
 
 log = logging.getLogger(__name__)
 
 
-def write_group(folder: Path, number: int, group: FlashGroup) -> None:
+def write_group(folder: Path, number: int, group: FlashGroup, serial_number: str) -> None:
     path, frames = folder / f"{number:08d}.npz", group.frames
     with naming_the_file(path):
         folder.mkdir(parents=True, exist_ok=True)
         with (fresh := path.with_suffix(".part")).open("wb") as file:
             facts = [(frame.flash, frame.y_px, frame.arrived_at) for frame in frames]
-            np.savez(file, format=FORMAT, fault=group.fault or "", frames=facts, bands=[each.bands for each in frames])
+            bands = [frame.bands for frame in frames]
+            np.savez(file, format=FORMAT, camera=serial_number, fault=group.fault or "", frames=facts, bands=bands)
         fresh.replace(path)
 
 
-def read_group(path: Path, rig: RigSettings) -> FlashGroup:
+def read_group(path: Path, rig: RigSettings, camera_name: str) -> FlashGroup:
     try:
         with naming_the_file(path), path.open("rb") as file, np.load(file, allow_pickle=False) as saved:
             if saved["format"] > FORMAT:
                 raise InputError(f"{path}: a recording from a later release; upgrade inspector")
+            if str(saved["camera"]) != rig.camera(camera_name).serial_number:
+                raise InputError(
+                    f"{path}: was recorded by serial number {saved['camera']}, not the config's; record anew"
+                )
             bands, facts, fault = saved["bands"], saved["frames"].tolist(), str(saved["fault"])
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path}: damaged recording ({error})") from error
@@ -61,11 +68,18 @@ class Replay:
     frames_lost = 0
 
     def __init__(self, rig: RigSettings, camera_name: str, recording: Path) -> None:
-        self._groups = (read_group(file, rig) for file in recorded_files(recording, camera_name))
+        self.ended = False
+        names = [camera.name for camera in rig.cameras if (recording / camera.name).is_dir()]
+        start_px = max(read_group(recorded_files(recording, name)[0], rig, name).y_px for name in {camera_name, *names})
+        groups = (read_group(file, rig, camera_name) for file in recorded_files(recording, camera_name))
+        # Cameras begin a capture or two apart, which is no web that one of them missed.
+        pitch_px = rig.capture_pitch_px
+        self._groups = dropwhile(lambda group: pitch_px / 2 < start_px - group.y_px < 2.5 * pitch_px, groups)
 
     def poll(self, timeout_seconds: float) -> FlashGroup | None:
         if group := next(self._groups, None):
             return replace(group, frames=[replace(frame, arrived_at=time.time()) for frame in group.frames])
+        self.ended = True
         time.sleep(timeout_seconds)
         return None
 
@@ -73,8 +87,8 @@ class Replay:
 class AlarmRecorder:
     """Of one camera. It writes in a thread of its own, and passes over an alarm that comes while it is at work."""
 
-    def __init__(self, settings: RecordingSettings, camera_name: str) -> None:
-        self._settings, self._camera_name, self._warnings = settings, camera_name, RareWarnings(log)
+    def __init__(self, settings: RecordingSettings, camera: CameraSettings) -> None:
+        self._settings, self._camera, self._warnings = settings, camera, RareWarnings(log)
         self._recent: deque[FlashGroup] = deque()
         self._alarm: tuple[int, float] | None = None  # and when it was heard of
         self._writer, self._writing = ThreadPoolExecutor(1), cast(Future[None] | None, None)
@@ -101,7 +115,7 @@ class AlarmRecorder:
         self._writer.shutdown()
 
     def _write(self, alarm: int, groups: list[FlashGroup]) -> None:
-        folder, name = self._settings.folder, self._camera_name
+        folder, name = self._settings.folder, self._camera.name
         try:
             with naming_the_file(folder):
                 folder.mkdir(parents=True, exist_ok=True)
@@ -114,6 +128,6 @@ class AlarmRecorder:
                 for number, group in enumerate(groups):
                     if shutil.disk_usage(folder).free < SPARE_BYTES:
                         raise InputError(f"{folder}: its disk is nearly full")
-                    write_group(own, number, group)
+                    write_group(own, number, group, self._camera.serial_number)
         except InputError as error:
             self._warnings.warn(f"alarm {alarm} is not recorded whole: {error}")

@@ -12,7 +12,7 @@ from acquisition.captures import Capture, Captures, VoidCapture, open_captures
 from acquisition.lifecycle import RareWarnings, stop_on_signals
 from acquisition.metrics import SECONDS_BUCKETS, Vitals, serve_metrics
 from acquisition.patch import Box
-from acquisition.recording import AlarmRecorder
+from acquisition.recording import REPLAYED, AlarmRecorder
 from acquisition.settings import RecordingSettings, RigSettings
 from acquisition.stream.channel import Network
 from acquisition.stream.sender import PatchSender, Source
@@ -77,7 +77,9 @@ def _acquire(
     try:
         while not stop.is_set():
             sender.check()
-            vitals.beat("" if sender.workers else "no_worker")
+            vitals.beat(
+                REPLAYED if captures.replay and captures.replay.ended else "" if sender.workers else "no_worker"
+            )
             if (orders := sender.orders) and before and orders.origins != before.origins:
                 captures.maker.starts_over = True
             if recorder:
@@ -85,7 +87,7 @@ def _acquire(
                     recorder.on_alarm(orders.last_alarm)
                 recorder.step()
             before = orders
-            if captures.can_wait and sender.pending > _REPLAY_PATCHES:
+            if captures.replay and sender.pending > _REPLAY_PATCHES:
                 time.sleep(_POLL_SECONDS / 10)
                 continue
             capture = captures.poll(_POLL_SECONDS)
@@ -122,7 +124,9 @@ def run_acquisition(
         with open_captures(rig, source.camera, sender.orders.near_px) as captures:
             log.info("acquiring")
             on_ready()
-            with closing(AlarmRecorder(recording, source.camera)) if recording else nullcontext() as recorder:
+            with (
+                closing(AlarmRecorder(recording, rig.camera(source.camera))) if recording else nullcontext() as recorder
+            ):
                 if recorder:
                     captures.on_group = recorder.add
                 _acquire(captures, sender, metrics, registry, recorder, stop)

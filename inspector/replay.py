@@ -1,34 +1,34 @@
 """A recording through a line of its own, which has no controller and touches none of the config's records."""
 
 import tempfile
+import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 from acquisition.errors import InputError
 from acquisition.lifecycle import stop_on_signals
-from acquisition.recording import read_group, recorded_files
+from acquisition.recording import REPLAYED, read_group, recorded_files
+from acquisition.stream.settings import Address
 from inspector.config import LineConfig, NetworkSettings
 from inspector.outputs.events import StatusEvent
-from inspector.outputs.zeromq import EventSubscriber
 from inspector.supervisor import RunningLine
 
 PATIENCE_SECONDS = 3600  # so that no verdict depends on this host's speed
 
 
-def _ends_mm(config: LineConfig, recording: Path) -> dict[str, float]:
-    """Reading it all also names a damaged file before anything starts."""
-    rig = config.rig
-    return {
-        camera.name: camera.y_mm
-        + (max(read_group(file, rig).y_px for file in recorded_files(recording, camera.name)) + rig.capture_rows / 2)
-        * rig.um_per_px
-        / 1000
-        for camera in rig.cameras
-    }
+def _has_replayed(address: Address) -> bool:
+    with closing(HTTPConnection(*address, timeout=5)) as connection, suppress(OSError):
+        connection.request("GET", "/readyz")
+        return connection.getresponse().read().decode().strip() == REPLAYED
+    return False
 
 
 def replay(config: LineConfig, recording: Path, recipe: Path, store: Path | None) -> StatusEvent:
     """It prints as `inspector run` does, and gives the final account."""
-    ends_mm = _ends_mm(config, recording)
+    for name in config.camera_names:  # so that a damaged file is named before anything starts
+        for file in recorded_files(recording, name):
+            read_group(file, config.rig, name)
     if store and store.exists():
         raise InputError(f"{store}: exists already")
     with tempfile.TemporaryDirectory() as scratch:
@@ -44,19 +44,15 @@ def replay(config: LineConfig, recording: Path, recipe: Path, store: Path | None
             "console": config.console.model_copy(update={"enabled": False, "host": "127.0.0.1", "port": None}),
             "network": NetworkSettings(),
             "deadline_seconds": PATIENCE_SECONDS,
-            "drain_seconds": 0,
+            "drain_seconds": PATIENCE_SECONDS,
             "queue_patches": 4096,
         }
         config = config.model_copy(update=own | {"controller": None, "recording": None}).on_free_ports()
-        with EventSubscriber(config.events_address) as events, RunningLine(config) as line, stop_on_signals() as stop:
-            while not stop.is_set():
+        cameras = [config.camera_addresses(name).metrics for name in config.camera_names]
+        with RunningLine(config) as line, stop_on_signals() as stop:
+            while not (stop.is_set() or all(map(_has_replayed, cameras))):
                 line.supervise()
-                for status in (event for event in events.receive(0.05) if isinstance(event, StatusEvent)):
-                    reached_mm = {name: y + length for name, (_, y, _, length) in status.captured_mm.items()}
-                    if not status.patches_pending and all(
-                        reached_mm.get(name, -1e18) >= mm for name, mm in ends_mm.items()
-                    ):
-                        stop.set()
+                time.sleep(0.1)
     if line.account is None:
         raise InputError("the line service ended early")
     return line.account

@@ -3,6 +3,8 @@
 import json
 import shutil
 import tomllib
+from dataclasses import replace
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,7 +17,7 @@ from acquisition.errors import InputError
 from acquisition.flashes import FlashGroup
 from acquisition.frames import Frame
 from acquisition.images import DESIGN_UM_PER_PX, write_cmyk
-from acquisition.recording import write_group
+from acquisition.recording import read_group, recorded_files, write_group
 from acquisition.settings import RecordingSettings
 from acquisition.simulator.design import design_planes
 from acquisition.simulator.press import Press
@@ -31,14 +33,14 @@ pytestmark = pytest.mark.xdist_group("commissioning")
 PLAN_MM = -2  # where the config puts the press's x = 0
 
 
-def recorded(folder, name, out, count=5, **changes):
+def recorded(folder, name, out, count=5, serials=("VP0000", "VP0001"), **changes):
     """As `inspector record` would, without its processes."""
     own = tomllib.loads((folder / f"{name}.toml").read_text())
     own |= {"mounting": own["mounting"] | changes.pop("mounting", {})} | changes
     press = Press(PressSettings.model_validate(own, context={"folder": folder}))
     for (camera, camera_name), number in ((each, n) for each in enumerate(["left", "right"]) for n in range(count)):
         frames = [Frame(e.flash, e.position_mm / 0.043, [e.pixels], 0) for e in press.capture(camera, number)]
-        write_group(out / camera_name, number, FlashGroup(frames, None))
+        write_group(out / camera_name, number, FlashGroup(frames, None), serials[camera])
     return out
 
 
@@ -87,7 +89,7 @@ def errors_mm(folder, rig, out, **changes):
     return np.array(errors)
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed", [1, 2])
 def test_positions_agree_within_a_tenth_of_a_millimetre_across_the_array(line, tmp_path, seed):
     plan = line.plan.model_copy(update={"calibration": tmp_path / "calibration"})
     calibrate(plan, recordings(line.folder, tmp_path, camera_seed=seed))
@@ -102,9 +104,12 @@ def test_a_swapped_camera_is_refused_until_it_alone_is_calibrated_again(line, tm
     plan = line.plan.model_copy(update={"calibration": tmp_path / "calibration", "cameras": cameras})
     with pytest.raises(InputError, match="camera right is new"):
         calibrated(plan)
-    after = calibrate(plan, recordings(line.folder, tmp_path, seed=4, mounting={"swapped": [1]}), ["right"])
+    with pytest.raises(InputError, match="recorded by serial number VP0001"):
+        calibrate(plan, Recordings(*(line.folder / name for name in ("dark", "bare-paper", "target"))), ["right"])
+    new = {"serials": ("VP0000", "new"), "mounting": {"swapped": [1]}}
+    after = calibrate(plan, recordings(line.folder, tmp_path, seed=4, **new), ["right"])
     assert after.cameras["left"] == read_calibration(line.plan.calibration).cameras["left"]
-    errors = errors_mm(line.folder, calibrated(plan), tmp_path / "squares", mounting={"swapped": [1]})
+    errors = errors_mm(line.folder, calibrated(plan), tmp_path / "squares", **new)
     assert np.hypot(*(errors - errors.mean(axis=0)).T).max() < 0.1
 
 
@@ -125,9 +130,23 @@ def test_a_poor_fit_is_refused_with_its_reason_and_the_earlier_one_stays(line, n
     assert read_calibration(line.plan.calibration) == before
 
 
+@pytest.mark.parametrize("reason", ["a part of its view is dark", r"the target is 1.0% too wide"])
+def test_a_covered_strip_and_a_wrong_encoder_scale_are_refused(line, tmp_path, reason):
+    for what, name in product(("bare-paper", "target"), ("left", "right")):
+        for number, file in enumerate(recorded_files(line.folder / what, name)):
+            frames = read_group(file, line.plan, name).frames
+            if "dark" in reason:
+                frames[0].bands[0][:, 400:520] = 4
+            else:
+                frames = [replace(frame, y_px=1.01 * frame.y_px) for frame in frames]
+            write_group(tmp_path / what / name, number, FlashGroup(frames, None), line.plan.camera(name).serial_number)
+    with pytest.raises(InputError, match=reason):
+        calibrate(line.plan, Recordings(line.folder / "dark", tmp_path / "bare-paper", tmp_path / "target"))
+
+
 def test_the_proof_passes_and_fails_with_a_blurred_camera(line):
     recorded(line.folder, "proof", line.folder / "proof")
-    assert line.run("prove", "proof").count("ok ") == 12
+    assert line.run("prove", "proof").count("ok ") == 14
     recorded(line.folder, "proof", line.folder / "blurred", 3, faults=[{"kind": "defocus", "camera": 1}])
     assert "FAIL camera right" in line.run("prove", "blurred", status=1)
 

@@ -26,6 +26,7 @@ LEAST_CAPTURES, MOST_CAPTURES = 4, 16
 LEAST_MARKER_SHARE = 0.3  # of those that its frames had room for
 MOST_RESIDUAL_MM = 0.04
 MOST_MOVED_MM = 0.1  # of the cameras that are not calibrated anew
+EDGE_MM = 3.0  # by which the config may miss the web's edge
 STRAIGHT_PX = 1.0  # a lens that moves no pixel further is left out, and costs no time
 
 
@@ -44,7 +45,7 @@ def _naming_the_camera(name: str) -> Iterator[None]:
 
 
 def _whole_groups(rig: RigSettings, recording: Path, name: str) -> list[FlashGroup]:
-    groups = (read_group(file, rig) for file in recorded_files(recording, name)[:MOST_CAPTURES])
+    groups = (read_group(file, rig, name) for file in recorded_files(recording, name)[:MOST_CAPTURES])
     if len(whole := [group for group in groups if not group.fault]) < LEAST_CAPTURES:
         raise InputError(f"{recording} has {len(whole)} whole captures, and needs {LEAST_CAPTURES}")
     return whole
@@ -95,6 +96,11 @@ def _origin_mm(rig: RigSettings, geometries: dict[str, Geometry], kept: dict[str
     return origin
 
 
+def _on_the_web(rig: RigSettings, name: str) -> slice:
+    edge_px, frame_left = round(rig.to_px(EDGE_MM)), round(rig.to_px(rig.camera(name).x_mm))
+    return slice(max(edge_px - frame_left, 0), rig.web_width_px - edge_px - frame_left)
+
+
 def _stored_flat_field(folder: Path, levels: light.Levels) -> str:
     name = f"flat-{hashlib.sha256(levels.tobytes()).hexdigest()[:12]}.tif"
     with naming_the_file(folder):
@@ -122,7 +128,7 @@ def calibrate(rig: RigSettings, recordings: Recordings, only: Sequence[str] = ()
         with _naming_the_camera(name):
             lens, place_mm = _lens(rig, geometries[name]), geometries[name].place_mm + origin_mm
             dark = light.dark_levels(_whole_groups(rig, recordings.dark, name))
-            paper = light.paper_levels(_whole_groups(rig, recordings.paper, name), dark)
+            paper = light.paper_levels(_whole_groups(rig, recordings.paper, name), dark, _on_the_web(rig, name))
             target = _whole_groups(rig, recordings.target, name)
             transmission, cross_talk = light.ink_transmission(rig, target, sightings[name], dark, paper)
         if lens:  # as the line will see it

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from acquisition.calibration.target import CODED_COLUMNS, PITCH_MM, ROWS
+from acquisition.errors import InputError
 from acquisition.lens import from_the_middle
 from acquisition.settings import RigSettings
 
+MOST_STRETCH = 0.003  # of the paper, across the web
 CAMERA_TERMS = 5  # x, y, scale, rotation and distortion
 WANDER_DEGREE, MOST_WANDER_DEGREE, WANDER_MM = 2, 12, 60  # a further term for each such length of web
 
@@ -56,6 +58,11 @@ def fit_geometry(rig: RigSettings, sightings: Sequence[Sighting]) -> list[Geomet
         )[0]
         errors = np.abs(terms @ solution - missing)
         kept = errors < 6 * np.median(errors) + 0.5
+    if abs(stretch := solution[-1]) > MOST_STRETCH and np.median(errors) < 1:
+        raise InputError(
+            f"by the encoder, the target is {abs(stretch):.1%} too {'narrow' if stretch > 0 else 'wide'}; "
+            "check encoder_counts_per_mm, and that it was printed at 600 dpi without scaling"
+        )
     mm_per_px, fitted = rig.um_per_px / 1000, solution[: cameras.shape[1]].reshape(-1, CAMERA_TERMS).tolist()
     return [
         Geometry(

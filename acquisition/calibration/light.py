@@ -34,7 +34,8 @@ def mean_levels(captures: Iterable[Iterable[Band]]) -> Levels:
     return np.asarray(np.mean([list(bands) for bands in captures], axis=0, dtype=np.float32))
 
 
-def paper_levels(groups: Sequence[FlashGroup], dark: list[float]) -> Levels:
+def paper_levels(groups: Sequence[FlashGroup], dark: list[float], columns: slice) -> Levels:
+    """`columns` are those that surely show the web."""
     paper = mean_levels(group.bands for group in groups)
     coarse = [
         [
@@ -48,6 +49,8 @@ def paper_levels(groups: Sequence[FlashGroup], dark: list[float]) -> Levels:
             raise InputError(
                 f"paper reads only {level:.0f} levels in band {band}; raise the exposure, or check that lamp"
             )
+        if cv2.blur(levels[:, columns], (8, 8)).min() - own_dark < level / 3:
+            raise InputError(f"a part of its view is dark in band {band}; clear and clean it, and check that lamp")
         if np.mean(groups[0].bands[band] == 255) > MOST_CLIPPED_SHARE:
             raise InputError(f"paper is overexposed in band {band}; lower the exposure until it reads about 220")
     if np.quantile(np.std(coarse, axis=0), 0.95) > MOST_PAPER_CHANGE:

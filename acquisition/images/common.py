@@ -43,7 +43,15 @@ def raster_of(file: Pillow.Image, press_profile: bytes | None) -> Raster:
     separate, (columns, rows) = Separation("rgb", file.info.get("icc_profile"), press_profile), file.size
     step, (dpi_x, dpi_y) = band_rows(columns), map(float, file.info.get("dpi", (0, 0)))
     bands = (_inks(file.crop((0, top, columns, min(top + step, rows))), mode, separate) for top in range(0, rows, step))
-    orientation = file.getexif().get(ExifTags.Base.Orientation, 1)
+    exif, tags = file.getexif(), ExifTags.Base
+    if (
+        file.format == "JPEG"
+        and not file.info.get("jfif_unit")
+        and exif.get(tags.XResolution)
+        and exif.get(tags.YResolution)
+    ):
+        dpi_y = dpi_x * float(exif[tags.YResolution] / exif[tags.XResolution])  # Pillow reads only x
+    orientation = exif.get(tags.Orientation, 1)
     return Raster(mode, rows, columns, (dpi_x, dpi_y), bands, orientation, [separate.note] * (mode == "RGB"))
 
 

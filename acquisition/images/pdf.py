@@ -46,7 +46,7 @@ def _is_shown_as(image: Pillow.Image, page: Any, bounds: tuple[float, ...]) -> b
     )
 
 
-def _only_image(path: Path, page: Any) -> Raster | None:
+def _only_image(path: Path, page: Any, units_an_inch: float) -> Raster | None:
     objects = [each for each in page.get_objects() if each.type != pypdfium2.raw.FPDF_PAGEOBJ_FORM]
     if len(objects) != 1 or not isinstance(objects[0], pypdfium2.PdfImage) or objects[0].level or page.get_rotation():
         return None
@@ -61,7 +61,7 @@ def _only_image(path: Path, page: Any) -> Raster | None:
                 image = pikepdf.PdfImage(stream).as_pil_image()
                 if image.mode == "CMYK" and _is_shown_as(image, page, objects[0].get_bounds()):
                     raster = raster_of(image, None)
-                    raster.dpi = POINTS_AN_INCH * image.width / matrix.a, POINTS_AN_INCH * image.height / matrix.d
+                    raster.dpi = units_an_inch * image.width / matrix.a, units_an_inch * image.height / matrix.d
                     raster.orientation, raster.notes = (
                         1,
                         ["is one CMYK image, which is read without the page around it"],
@@ -86,7 +86,9 @@ def open_pdf(path: Path, press_profile: bytes | None) -> Iterator[Raster]:
         if len(document) != 1:
             raise InputError(f"{path}: holds several pages; save each as a file of its own")
         page, separate = document[0], Separation("rgb", None, press_profile)
-        columns, rows = (ceil(round(side * DPI / POINTS_AN_INCH, 2)) for side in page.get_size())
+        with pikepdf.open(path) as file:  # PDFium leaves out the unit that large pages have
+            unit = float(file.pages[0].obj.get("/UserUnit", 1))
+        columns, rows = (ceil(round(side * unit * DPI / POINTS_AN_INCH, 2)) for side in page.get_size())
         notes = [f"is drawn at {DPI} dpi, which loses its CMYK values; the RIP's TIFF is better. It {separate.note}"]
         drawn = Raster("RGB", rows, columns, (DPI, DPI), _bands(page, rows, columns, separate), notes=notes)
-        yield _only_image(path, page) or drawn
+        yield _only_image(path, page, POINTS_AN_INCH / unit) or drawn

@@ -16,10 +16,12 @@ from acquisition.images.common import open_common
 from acquisition.images.folders import image_files
 from acquisition.images.image import MAX_PIXELS, Image, check_size
 from acquisition.images.raster import Raster, band_rows, rebanded
-from acquisition.images.tiff import open_tiff
+from acquisition.images.tiff import TIFF_STARTS, open_tiff
 from acquisition.patch import INKS, Planes
 
-_INK_WORDS = {"c": "C", "cyan": "C", "m": "M", "magenta": "M", "y": "Y", "yellow": "Y", "k": "K", "black": "K"}
+_INK_NAMES = {"cyan": "C", "magenta": "M", "yellow": "Y", "black": "K"}
+_INK_WORD = re.compile(r"(?<![a-z])(cyan|magenta|yellow|black)(?![a-z])")
+_INK_LETTER = re.compile(r"(?:^|[_.(-]|(?<![\d\s])\s+)([cmyk])(?![a-z])")  # not the m of 2.5 m
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # what matters of its complaints is in our error
 
@@ -56,18 +58,26 @@ def _open_file(path: Path, press_profile: bytes | None, stack: ExitStack) -> Ras
 
             raster = stack.enter_context(open_pdf(path, press_profile))
         else:
-            is_tiff = start[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+            is_tiff = start.startswith(TIFF_STARTS)
             raster = stack.enter_context((open_tiff if is_tiff else open_common)(path, press_profile))
     return replace(raster, bands=_named_bands(path, raster.bands))
 
 
+def _ink_of(file: Path) -> str | None:
+    """The last that its name has, as in `black oak_C.tif` or `oak (Cyan).tif`."""
+    name = file.stem.casefold()
+    if "pantone" in name:
+        return None
+    letters, words = list(_INK_LETTER.finditer(name)), list(_INK_WORD.finditer(name))
+    last = max([*letters, *words], key=re.Match.end, default=None)
+    return last and _INK_NAMES.get(last[1], last[1].upper())
+
+
 def _ink_files(folder: Path) -> list[Path]:
-    """By the last word of a name that is an ink's, as in `oak_C.tif` or `oak (Cyan).tif`."""
     files: dict[str, Path] = {}
     for file in image_files(folder):
-        inks = [_INK_WORDS[word] for word in re.findall(r"[^\W\d_]+", file.stem.casefold()) if word in _INK_WORDS]
-        if inks and files.setdefault(inks[-1], file) != file:
-            raise InputError(f"{folder}: both {files[inks[-1]].name} and {file.name} seem to be ink {inks[-1]}")
+        if (ink := _ink_of(file)) and files.setdefault(ink, file) != file:
+            raise InputError(f"{folder}: both {files[ink].name} and {file.name} seem to be ink {ink}")
     if missing := [ink for ink in INKS if ink not in files]:
         raise InputError(f"{folder}: has no file for ink {missing[0]}; name them like oak_C.tif or oak (Cyan).tif")
     return [files[ink] for ink in INKS]

@@ -1,5 +1,6 @@
 """TIFF files of any size, through tifffile."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import ceil, prod
@@ -16,8 +17,9 @@ from acquisition.images.image import CALIBRATION_TAG, Mode
 from acquisition.images.raster import Raster, band_rows
 from acquisition.patch import Planes, to_planes
 
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 MAX_BAND_BYTES = 2**30  # of a strip or a row of tiles, which is decoded whole
-_INK_SET, _ORIENTATION, _X_RESOLUTION, _CMYK = 332, 274, 282, 1
+_INK_SET, _INK_NAMES, _ORIENTATION, _X_RESOLUTION, _CMYK = 332, 333, 274, 282, 1
 _UNITS_IN_AN_INCH = {2: 1, 3: 2.54}
 _KINDS: dict[int, tuple[Mode, int]] = {  # with the count of their channels
     PHOTOMETRIC.MINISWHITE: ("grey", 1),
@@ -51,9 +53,11 @@ def _complaint(tiff: tifffile.TiffFile, page: Any) -> str | None:
     ):
         return "is not CMYK, RGB, Lab or grey"
     inks = planes * samples - len(page.extrasamples)
-    if page.photometric == PHOTOMETRIC.SEPARATED and (inks != 4 or page.tags.valueof(_INK_SET, _CMYK) != _CMYK):
+    names = re.findall(r"[a-z]+", str(page.tags.valueof(_INK_NAMES, "")).casefold())
+    marked = page.tags.valueof(_INK_SET, _CMYK) == _CMYK or names == ["cyan", "magenta", "yellow", "black"]
+    if page.photometric == PHOTOMETRIC.SEPARATED and not (inks == 4 and marked):
         return f"has {inks} inks that are not marked as C, M, Y and K"
-    if not columns * page.imagelength or len(page.dataoffsets) < prod(page.chunked):
+    if not columns * page.imagelength or len(page.dataoffsets) < prod(page.chunked) or not all(page.databytecounts):
         return "damaged image (it lacks pixels)"
     if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > tiff.filehandle.size:
         return "damaged image (it is cut short)"
@@ -84,10 +88,10 @@ def _samples(page: Any) -> Iterator[np.ndarray]:
         for plane, column in np.ndindex(planes, across):
             index = (plane * down + row) * across + column
             file.seek(page.dataoffsets[index])
-            if content := file.read(page.databytecounts[index]):
-                (pixels,), *_ = page.decode(content, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
-                part = band[plane : plane + samples, :, column * wide : (column + 1) * wide]
-                part[:] = np.moveaxis(pixels[: part.shape[1], : part.shape[2]], 2, 0)
+            content = file.read(page.databytecounts[index])
+            (pixels,), *_ = page.decode(content, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)
+            part = band[plane : plane + samples, :, column * wide : (column + 1) * wide]
+            part[:] = np.moveaxis(pixels[: part.shape[1], : part.shape[2]], 2, 0)
         yield band
 
 

@@ -125,7 +125,7 @@ def prove(
     proofs = proof.prove(rig, recording)
     for each in proofs:
         outcome = "ok  " if each.passed else "FAIL"
-        print(f"{outcome} camera {each.camera}, {each.fault}: found {each.found} of {each.seen}")
+        print(f"{outcome} camera {each.camera}, {each.fault}: {each.found} of {each.seen}")
     raise Exit(not all(each.passed for each in proofs))
 
 
@@ -135,24 +135,11 @@ def recheck(
     good: Annotated[Path, Argument(metavar="DIR", help="Good prints from `inspector capture`, as calibrated now.")],
 ) -> None:
     """After a new calibration: if the recipe still passes good prints, it is stamped with that calibration."""
-    from acquisition.images import image_files
-    from inspector.inspection import Inspector
-    from inspector.recipe.sources import calibration_of
-    from inspector.recipe.store import write_recipe
+    from inspector import proof
 
-    calibration, inspector = load(config).rig.calibration_id, Inspector(recipe)
-    if calibration_of(image_files(good)) != calibration:
-        raise InputError(f"{good}: these prints were taken with another calibration; capture new ones")
-    for result, *_ in inspector.inspect_paths([good]):
-        if (
-            result.defects
-            or (result.cause and {part.cause for part in result.unseen} - {"masked", "not_taught"})
-            or result.score is None
-        ):
-            raise InputError(f"{result.as_text().splitlines()[0]}; if that print is good, teach the job again")
-    stamped = inspector.recipe.manifest.model_copy(update={"format_version": 3, "calibration": calibration})
-    write_recipe(recipe, stamped, {}, recipe)
-    print(f"{recipe}: holds with calibration {calibration}")
+    rig = load(config).rig
+    proof.recheck(rig, recipe, good)
+    print(f"{recipe}: holds with calibration {rig.calibration_id}")
 
 
 def flat_field(config: Config, producer: Producer = None) -> None:

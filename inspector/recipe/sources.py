@@ -50,11 +50,26 @@ def calibration_of(prints: Sequence[Path]) -> str | None:
     return next(iter(found), None)
 
 
+def _that_open(prints: list[Path]) -> list[Path]:
+    kept, errors = [], []
+    for path in prints:
+        try:
+            with open_raster(path):
+                kept.append(path)
+        except InputError as error:
+            errors.append(error)
+    if not kept:
+        raise errors[0]
+    for each in errors:
+        log.warning("%s. It was left out.", each)
+    return kept
+
+
 def gather_sources(lesson: Lesson, scratch: Path, track: Track) -> Sources:
     """The prints say what the cameras deliver. Without prints, it is CMYK, or what the design file holds."""
     if lesson.good is None and lesson.design is None:
         raise InputError("nothing to teach from: give --design, --good or both")
-    files = image_files(lesson.good) if lesson.good else []
+    files = _that_open(image_files(lesson.good)) if lesson.good else []
     first = read_image(files[0]) if files else None
     pixel_um = (lesson.um_per_px, lesson.um_per_px) if lesson.um_per_px else first.um_per_px if first else None
     if lesson.design is None:

@@ -21,12 +21,13 @@ def uninspected(offer: Offer, cause: str) -> Verdict:
 
 
 def _assessed(detector: Detector, batch: Sequence[Task]) -> list[Assessment]:
-    """At a start, one search of the design serves the whole batch."""
+    """At a start, one search of the design serves a camera's patches. A golden print may have the others elsewhere."""
     hints, first = [task.offer.hint for task in batch], list[Assessment]()
     if isinstance(detector, CascadeDetector) and not any(hints):
-        first, box = detector.inspect([batch[0].planes], [None]), batch[0].offer.place.box_px
-        lock = first[0].lock
-        hints = [nearest_lock([(box, lock)], task.offer.place.box_px) if lock and lock.sure else None for task in batch]
+        first, own = detector.inspect([batch[0].planes], [None]), batch[0].offer.place
+        if (lock := first[0].lock) and lock.sure:
+            places = (task.offer.place for task in batch)
+            hints = [nearest_lock([(own.box_px, lock)], p.box_px) if p.camera == own.camera else None for p in places]
     return first + detector.inspect([task.planes for task in batch[len(first) :]], hints[len(first) :])
 
 

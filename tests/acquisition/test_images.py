@@ -103,6 +103,7 @@ def test_a_folder_with_a_file_for_each_ink_is_one_design(tmp_path):
     tifffile.imwrite(tmp_path / "Eiche M 2_M.tif", halftones[1], photometric="miniswhite", rowsperstrip=7)
     Pillow.fromarray(255 - PLANES[2]).save(tmp_path / "Eiche M 2 yellow.png")
     (tmp_path / "Thumbs.db").touch()
+    tifffile.imwrite(tmp_path / "Eiche 2.5 m (PANTONE Black C).tif", PLANES[3])
     with pytest.raises(InputError, match="no file for ink K"):
         read_image(tmp_path)
     tifffile.imwrite(tmp_path / "Eiche M 2.K1.tif", PLANES[3], photometric="miniswhite")
