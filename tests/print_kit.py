@@ -13,11 +13,12 @@ from inspector.recipe.teaching import Lesson, teach
 NUMBERS = count()
 
 
-def printed(job, captures=1, placed=(), seed=5, design="design.tif", **settings):
+def printed(job, captures=1, placed=(), seed=5, design="design.tif", camera=None, **settings):
     """The files of one camera's captures, and the truth."""
     folder = job / f"prints{next(NUMBERS)}"
     press = {"design": str(job / design), "cameras": 1, "seed": seed, "defects": {"placed": list(placed)}, **settings}
     rig = calibrated_rig(write_toml(job / "trial.toml", press), triggered=False)
+    rig = rig.model_copy(update={"cameras": [rig.cameras[0].model_copy(update=camera)]})
     return save_prints(rig, "camera0", folder, captures), Press(PressSettings(**press)).defects_between(0, 1000)
 
 

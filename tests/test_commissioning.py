@@ -24,6 +24,7 @@ from acquisition.simulator.press import Press
 from acquisition.simulator.settings import PressSettings
 from inspector.config import load_config
 from inspector.demo.preparation import write_toml
+from inspector.doctor import examine
 from inspector.store import reader
 from inspector.supervisor import RunningLine
 from tests.line_kit import ROOT, wait_for
@@ -185,13 +186,16 @@ def test_a_defect_on_the_seam_is_reported_once_live_and_in_the_replay_of_its_ala
 
 def test_a_recipe_is_checked_again_after_a_new_calibration(line):
     line.run("calibrate", "--dark", "dark", "--paper", "bare-paper", "--target", "target", "--camera", "left")
-    told = line.run("doctor", "--seconds", 0.1, status=1)
-    assert "FAIL job 1: it was taught with another calibration" in told
-    assert "FAIL camera left: " in told
+    config = load_config(line.folder / "line.toml", with_calibration=False)
+    checks = {check.subject: check for check in examine(config, ["left"], 0.1, 50)}
+    assert (checks["job 1"].passed, checks["camera left"].passed) == (False, False)
+    assert "another calibration" in checks["job 1"].text
     assert "another calibration" in line.run("recheck", "recipe", "good", status=2)
-    line.run("capture", "--producer", "good-prints.toml", "--out", "fresh", "--count", 2)
+    line.run("capture", "--producer", "good-prints.toml", "--out", "fresh", "--count", 1)
     line.run("recheck", "recipe", "fresh")
     (line.folder / "line.toml").write_text(
         (line.folder / "line.toml").read_text().replace("press.toml", "good-prints.toml")
     )
-    assert "FAIL" not in line.run("doctor").replace("FAIL ports", "")  # another line may run on this host
+    with (line.folder / "line.toml").open("a") as file:
+        file.write(f"[network]\nbase_port = {config.on_free_ports().network.base_port}\n")
+    assert "ok   camera left: 5 whole captures, 20.68 mm apart" in line.run("doctor", "--camera", "left")

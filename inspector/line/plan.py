@@ -70,7 +70,8 @@ class Plan:
         """Why a verdict with this recipe does not count there, as when its camera heard of a change too late."""
         if any(setup for _, setup in self.setups.over(box)):
             return "setup"
-        return "recipe_mismatch" if any(job.recipe != recipe for _, job in self.jobs.over(box)) else None
+        recipes = {job.recipe for _, job in self.jobs.over(box)}
+        return "job_change" if len(recipes) > 1 else None if recipes == {recipe} else "recipe_mismatch"
 
     def start_roll(self, y_px: int, name: str) -> None:
         self.rolls.change(y_px, RollLabel(self.last_roll + 1, name))

@@ -32,7 +32,7 @@ def test_an_unknown_camera_is_refused_with_the_known_ones(make_rig):
         ({"xs": (0, 490), "web_width_mm": 400}, "camera1 has no part of the web"),
         ({"capture_pitch_mm": 520}, "frame_height_px must be over 536"),
         ({"capture_pitch_mm": 2}, "less than 16 px"),
-        ({"pixel_format": "BayerRG8"}, "Mono8"),
+        ({"pixel_format": "BayerRG8"}, "a Mono pixel_format"),
         ({"pixel_format": "RGB8"}, "four flashes need"),
         ({"flashes": 1, "position_from": "frame_id", "capture_pitch_mm": None}, "needs capture_pitch_mm"),
         ({"camera": {"dark_levels": [4]}}, "needs 4 dark_levels"),

@@ -8,7 +8,8 @@ import pytest
 from PIL import Image as Pillow
 
 from acquisition.errors import InputError
-from acquisition.images import Image, separate_rgb
+from acquisition.images import Image
+from acquisition.images.colours import separate_rgb
 from acquisition.patch import Box, Unseen
 from inspector import report as module
 from inspector.inspection import Result

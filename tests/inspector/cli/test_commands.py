@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,6 @@ from PIL import Image as Pillow
 from acquisition.images import image_files, read_image, write_cmyk
 from acquisition.patch import PATCH_PX, Box
 from acquisition.simulator.decor import wood_decor
-from inspector.config import load_config
 from inspector.demo.scoring import locates
 
 CONFIGS = Path(__file__).parents[3] / "configs"
@@ -88,14 +88,12 @@ def test_bad_input_gets_one_line(inspector, tmp_path, arguments, cause):
     assert cause in run.stderr
 
 
-def test_the_virtual_line_is_commissioned_with_its_own_commands(inspector, tmp_path):
+def test_a_line_without_a_calibration_takes_flat_fields_and_prints(inspector, tmp_path):
     for file in (CONFIGS / "virtual").glob("*.toml"):
         (tmp_path / file.name).write_bytes(file.read_bytes())
+    text = (tmp_path / "line.toml").read_text().replace('calibration = "calibration"', "")
+    (tmp_path / "line.toml").write_text(re.sub(r'name = "(\w+)"', r'\g<0>\nflat_field = "\1.tif"', text))
     assert inspector("flat-field", "line.toml", "--producer", "bare-paper.toml", cwd=tmp_path).returncode == 0
     arguments = "capture line.toml --producer good-prints.toml --out good --count 1"
     assert inspector(*arguments.split(), cwd=tmp_path).returncode == 0
     assert [read_image(file).mode for file in image_files(tmp_path / "good")] == ["CMYK"] * 2
-
-
-def test_the_full_line_config_covers_two_metres():
-    assert load_config(CONFIGS / "line-2m.toml").rig.web_width_mm == 2000

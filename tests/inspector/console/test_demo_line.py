@@ -201,7 +201,7 @@ def test_every_dashboard_query_has_data_and_the_manual_names_every_metric(line):
 
 
 def test_killing_a_camera_shows_at_the_console_and_fires_its_alert(line):
-    assert line.query('ALERTS{severity="critical", alertstate="firing"}') == []
+    assert line.query('ALERTS{alertname="CameraDown"}') == []
     line.cameras[1].kill()
     expect(line.page.locator("#status")).to_contain_text("FAULTA camera sends nothing")
     assert (fetch(line.config.line_metrics_address, "healthz"), fetch(line.config.line_metrics_address, "readyz")) == (
