@@ -46,8 +46,7 @@ export function taskProgress(page, job, onDone) {
     for (const part of [bar, cancel].filter(Boolean)) part.hidden = !running;
     const text = running ? `${versionName(task.version)}: ${task.step}…` : `▲ No version was made: ${task?.error}`;
     refill(words, text, () => capital(text));
-    if (task?.share == null) bar.removeAttribute("value");
-    else bar.value = task.share;
+    bar.value = task?.share ?? 0;
     if (running) watched = task.version;
     else if (task?.job === job && task.state === "done" && task.version === watched) {
       watched = undefined;
