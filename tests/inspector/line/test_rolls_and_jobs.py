@@ -72,7 +72,8 @@ def test_a_job_changes_only_once_every_worker_has_confirmed_its_hash(make_plant,
     plant.pass_row(3, recipe=oak, findings=[SPOT])  # a camera that never heard of it
     plant.pass_row(2, recipe=teak)
     assert [(gap["y_mm"], gap["length_mm"], gap["cause"]) for gap in plant.roll()["uninspected"]] == [
-        (100, 100, "recipe_mismatch")
+        (100, 50, "job_change"),
+        (150, 50, "recipe_mismatch"),
     ]
     assert len(plant.of_type("defect")) == 1
     assert [(each["y_mm"], each["job"], each["recipe"]) for each in plant.roll()["jobs"]] == [
