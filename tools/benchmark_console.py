@@ -162,7 +162,7 @@ def watch_the_line(live: LiveLine, speed: float, seconds: float) -> None:
         page.goto(live.config.console_url)
         page.wait_for_selector(".map")
         page.evaluate(WATCH_DEFECTS)
-        known = max(live.announced)
+        watched_from = time.time()
         opened = cores_used(live, seconds)
         shown_at: dict[str, Any] = page.evaluate("shownAt")
     print("\n| Cores used | " + " | ".join(closed) + " |\n|---|" + "---|" * len(closed))
@@ -171,11 +171,8 @@ def watch_the_line(live: LiveLine, speed: float, seconds: float) -> None:
     web_started_at = time.time() - live.plc.seconds
     with closing(sqlite3.connect(live.config.store.path)) as database:
         rows = dict(database.execute("SELECT id, y_px FROM defects"))
-    delays = [
-        at - web_started_at - rows[int(number)] * MM_PER_PX // PITCH_MM * PITCH_MM / speed
-        for number, at in shown_at.items()
-        if int(number) > known + 2
-    ]
+    triggered_at = {n: web_started_at + rows[int(n)] * MM_PER_PX // PITCH_MM * PITCH_MM / speed for n in shown_at}
+    delays = [shown_at[number] - at for number, at in triggered_at.items() if at > watched_from]
     print(f"\nTrigger to screen, {len(delays)} defects: median {np.median(delays):.2f} s, most {max(delays):.2f} s")
 
 

@@ -1,6 +1,7 @@
 """Pixels from the cameras' processes: the live view, and prints to teach from."""
 
 import time
+from functools import cache
 from math import ceil
 from pathlib import Path
 from threading import Lock
@@ -19,7 +20,7 @@ from inspector.config import LineConfig
 from inspector.pictures import Pixels, encoded
 from inspector.progress import Track
 
-VIEW_WIDTH_PX = 1400
+VIEW_WIDTH_PX, VIEW_HEIGHT_PX = 1400, 512
 VIEW_SECONDS, ANSWER_SECONDS = 0.45, 0.15
 SILENT_SECONDS = 2.0  # then a camera's picture is no longer shown
 STALE_SECONDS = 3.0  # behind the other cameras' pictures
@@ -31,12 +32,18 @@ def _connected(network: Network, config: LineConfig) -> dict[str, Channel]:
     return {name: network.connect(config.camera_addresses(name).patches) for name in config.camera_names}
 
 
+@cache
+def _hatched(rows: int, columns: int) -> Pixels:
+    stripes = np.add.outer(np.arange(rows), np.arange(columns)) % 24 < 12
+    return np.repeat(np.where(stripes, 40, 90).astype(np.uint8)[..., None], 3, axis=2)
+
+
 class LiveView:
     """All viewers share one picture, and the cameras are asked only while somebody looks."""
 
     def __init__(self, config: LineConfig, network: Network) -> None:
         self._rig, self._network, self._cameras = config.rig, network, _connected(network, config)
-        self._shrink = ceil(config.rig.web_width_px / VIEW_WIDTH_PX)
+        self._shrink = ceil(max(config.rig.web_width_px / VIEW_WIDTH_PX, config.rig.capture_rows / VIEW_HEIGHT_PX))
         self._pictures: dict[str, tuple[Picture, float]] = {}
         self._jpeg, self._made_at, self._lock = b"", 0.0, Lock()
 
@@ -66,8 +73,7 @@ class LiveView:
     def _joined(self) -> Pixels:
         rig, shrink = self._rig, self._shrink
         rows, columns = ceil(rig.capture_rows / shrink), ceil(rig.web_width_px / shrink)
-        stripes = np.add.outer(np.arange(rows), np.arange(columns)) % 24 < 12
-        view = np.repeat(np.where(stripes, 40, 90).astype(np.uint8)[..., None], 3, axis=2)
+        view = _hatched(rows, columns).copy()
         heard = {name: each for name, (each, at) in self._pictures.items() if time.monotonic() - at < SILENT_SECONDS}
         newest = max((picture.taken_at for picture in heard.values()), default=0)
         for name, picture in heard.items():
