@@ -28,7 +28,7 @@ from inspector.recipe.teaching import Lesson, teach
 
 GOOD_CAPTURES = 10  # for each camera: a little over two repeats of the generated decor
 PAPER_CAPTURES = 8
-TEACHING_PATCHES = 32
+TEACHING_PATCHES = 40
 LOAD = 0.7  # of what the detector can do; the virtual press needs the same cores
 SHORTEST_CAPTURE_SECONDS = 0.4  # the virtual press renders no faster
 DEFECT_SECONDS = 7.0

@@ -53,8 +53,7 @@ def prometheus_command(config, folder):
 def line(default_demo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("line")
     nozzle = {"kind": "nozzle", "ink": "M", "x_mm": 60, "y_mm": 25, "size_mm": 15}
-    press = {"seed": 3, "speed_mm_per_second": 40, "defects": {"spacing_mm": 300, "placed": [nozzle]}}
-    press["loop"] = {"captures": 21, "folder": "frames"}  # five repeats, rendered once
+    press = {"seed": 3, "speed_mm_per_second": 30, "defects": {"spacing_mm": 300, "placed": [nozzle]}}
     settings = load_config(default_demo.folder / "line.toml").on_free_ports().model_dump(mode="json", exclude_none=True)
     settings |= {"store": {"reserve_mb": 4}, "library": "jobs", "log_format": "json"}
     settings["rig"]["producer"] = str(write_toml(folder / "press.toml", press))
